@@ -1,0 +1,2 @@
+/* gc.h - lets <gc.h> stand for <gc/gc.h>. */
+#include "gc/gc.h"
