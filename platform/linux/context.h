@@ -1,0 +1,30 @@
+/* context.h - what stopping threads needs to know of the CPU's signal frames.
+ *
+ * Job:       return from a handler, and finish the wait that the handler cut short.
+ * Invariant: a wait is resumed only when its system call is identified for certain.
+ * Locking:   none; it runs in signal handlers.
+ */
+#ifndef PLATFORM_LINUX_CONTEXT_H
+#define PLATFORM_LINUX_CONTEXT_H
+
+#include <signal.h>
+#include <stdint.h>
+
+typedef void signal_handler(int number, siginfo_t *info, void *context);
+
+/* The argument of rt_sigaction, which differs from libc's struct sigaction. */
+struct kernel_action {
+    signal_handler *handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+/* Adds what the kernel needs to return from the handler. */
+void context_complete_action(struct kernel_action *action);
+
+/* The last thing that a handler does.  If it interrupted a sleep, a poll or a timed futex wait,
+ * waits out the rest under the thread's own signal mask and makes that the call's result. */
+void context_finish_wait(ucontext_t *interrupted);
+
+#endif

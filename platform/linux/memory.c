@@ -1,0 +1,66 @@
+/* memory.c - mapping and unmapping on Linux. */
+#include "platform/memory.h"
+
+#include <errno.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+size_t os_page_bytes(void)
+{
+    return (size_t)getpagesize();
+}
+
+void *os_map(size_t bytes)
+{
+    /* MAP_NORESERVE also keeps the kernel from merging this with a coroutine's stack. */
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
+    return start == MAP_FAILED ? NULL : start;
+}
+
+void *os_remap(void *start, size_t old_bytes, size_t new_bytes)
+{
+    void *moved = mremap(start, old_bytes, new_bytes, MREMAP_MAYMOVE);
+    return moved == MAP_FAILED ? NULL : moved;
+}
+
+bool os_unmap(void *start, size_t bytes)
+{
+    return munmap(start, bytes) == 0;
+}
+
+uintptr_t os_suggest_heap_base(unsigned attempt)
+{
+    /* Above AddressSanitizer's shadow and below executables.  The upper half of a heap address
+     * is no round number, so pairs of small integers do not look like pointers. */
+    const uintptr_t lowest = (uintptr_t)0x3083 << 32;
+    /* The kernel's own placement of the stack supplies the randomness. */
+    uint64_t random = (getauxval(AT_RANDOM) + attempt) * 0x9e3779b97f4a7c15;
+    uintptr_t terabyte = random >> 61, offset = random >> 40 & 0x7fff;
+    return lowest + (terabyte << 40) + offset * OS_HUGE_PAGE_BYTES;
+}
+
+enum os_map_result os_map_at(uintptr_t start, size_t bytes, bool executable)
+{
+    int protection = PROT_READ | PROT_WRITE | (executable ? PROT_EXEC : 0);
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
+    void *mapped = mmap((void *)start, bytes, protection, flags, -1, 0);
+    if (mapped == MAP_FAILED)
+        return errno == EEXIST ? OS_ADDRESS_TAKEN : OS_NO_MEMORY;
+    if ((uintptr_t)mapped == start)
+        return OS_MAPPED;
+    /* Valgrind and old kernels take the address as a hint. */
+    os_unmap(mapped, bytes);
+    return OS_ADDRESS_TAKEN;
+}
+
+bool os_discard(uintptr_t start, size_t bytes)
+{
+    return madvise((void *)start, bytes, MADV_DONTNEED) == 0;
+}
+
+void os_use_huge_pages(uintptr_t start, size_t bytes, bool wanted)
+{
+    madvise((void *)start, bytes, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+}

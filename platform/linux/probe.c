@@ -1,0 +1,94 @@
+/* probe.c - look at memory that the collector does not own, by asking the kernel. */
+#include "platform/linux/text_file.h"
+#include "platform/memory.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+bool os_is_mapped(uintptr_t address)
+{
+    return syscall(SYS_msync, align_down(address, os_page_bytes()), 1, MS_ASYNC) == 0;
+}
+
+static bool page_is_readable(uintptr_t page)
+{
+    /* The kernel reads the mask before it rejects the operation, and no sandbox forbids this. */
+    const int no_such_operation = -1;
+    return page != 0 &&
+           syscall(SYS_rt_sigprocmask, no_such_operation, page, NULL, sizeof(uint64_t)) != 0 &&
+           errno == EINVAL;
+}
+
+uintptr_t os_readable_end(struct range range)
+{
+    uintptr_t page = align_down(range.low, os_page_bytes());
+    while (page < range.high && page_is_readable(page))
+        page += os_page_bytes();
+    return min_size(max_size(page, range.low), range.high);
+}
+
+size_t os_copy_readable(void *target, uintptr_t source, size_t bytes)
+{
+    struct iovec to = {target, bytes}, from = {(void *)source, bytes};
+    /* By thread, not by process: the main thread may have ended. */
+    long copied = syscall(SYS_process_vm_readv, gettid(), &to, 1, &from, 1, 0);
+    if (copied >= 0 || errno == EFAULT)
+        return copied < 0 ? 0 : (size_t)copied;
+
+    size_t readable = os_readable_end((struct range){source, source + bytes}) - source;
+    /* Not memcpy, which a sanitizer would check. */
+    for (size_t i = 0; i < readable; i++)
+        ((char *)target)[i] = ((const volatile char *)source)[i];
+    return readable;
+}
+
+static bool find_mapping_end(char *line, void *context)
+{
+    uintptr_t *address = context;
+    const char *dash = strchr(line, '-');
+    uintptr_t end = dash ? strtoul(dash + 1, NULL, 16) : 0;
+    if (end <= *address)
+        return false;
+    *address = end;
+    return true;
+}
+
+uintptr_t os_mapping_end(uintptr_t address)
+{
+    if (file_find_line("/proc/thread-self/maps", find_mapping_end, &address))
+        return address;
+    return os_readable_end((struct range){address, UINTPTR_MAX});
+}
+
+static uintptr_t skip_untouched(int pagemap, struct range range)
+{
+    static uint64_t entries[512];
+    const uint64_t present_or_swapped = (uint64_t)3 << 62;
+    size_t page_bytes = os_page_bytes();
+    size_t page = range.low / page_bytes, end = align_up(range.high, page_bytes) / page_bytes;
+    while (page < end) {
+        size_t wanted = min_size(sizeof entries, (end - page) * sizeof *entries);
+        long got = syscall(SYS_pread64, pagemap, entries, wanted, page * sizeof *entries);
+        if (got <= 0)
+            break;
+        for (size_t i = 0; i < (size_t)got / sizeof *entries; i++, page++)
+            if (entries[i] & present_or_swapped)
+                return page * page_bytes;
+    }
+    return page * page_bytes;
+}
+
+uintptr_t os_first_touched(struct range range)
+{
+    int pagemap = file_open("/proc/thread-self/pagemap");
+    if (pagemap < 0)
+        return range.low;
+    uintptr_t first = skip_untouched(pagemap, range);
+    file_close(pagemap);
+    return min_size(max_size(first, range.low), range.high);
+}

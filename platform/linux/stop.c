@@ -1,0 +1,254 @@
+/* stop.c - park threads in a signal handler.
+ *
+ * The signal is the one that libc reserves for setuid.  A program cannot block it, wait for it or
+ * take it over through libc, and debuggers ignore it.  Ours come with SI_QUEUE and carry the
+ * thread's record; libc's come from tgkill and are passed on.
+ */
+#include "platform/linux/context.h"
+#include "platform/process.h"
+#include "platform/roots.h"
+#include "platform/threads.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { STOP_SIGNAL = 33 };
+
+/* The thread itself moves RUNNING <-> BLOCKED and ASKED -> PARKING -> PARKED.  The holder of the
+ * allocation lock makes every other move. */
+enum { RUNNING, ASKED, PARKING, PARKED, BLOCKED, HELD };
+
+static volatile unsigned awaited; /* threads that are ASKED or PARKING */
+static volatile unsigned gate;    /* changes whenever threads may have been released */
+static volatile AO_t enlisted;
+static volatile AO_t libc_handler;
+static int spare_signal = SIGPWR;
+static pid_t process;
+
+static bool move(struct os_thread *thread, unsigned from, unsigned to)
+{
+    return AO_int_compare_and_swap_full(&thread->state, from, to);
+}
+
+static unsigned state_of(const struct os_thread *thread)
+{
+    /* Pairs with the moves to PARKED and BLOCKED, which publish the thread's description. */
+    return AO_int_load_acquire(&thread->state);
+}
+
+void os_thread_enlist(struct os_thread *thread)
+{
+    thread->next_enlisted = (struct os_thread *)AO_load(&enlisted);
+    AO_store_release(&enlisted, (AO_t)thread); /* pairs with find_asked_self() */
+}
+
+void os_thread_reset(struct os_thread *thread, pid_t tid)
+{
+    thread->tid = tid;
+    thread->id = 0;
+    AO_int_store(&thread->unanswered, false);
+    AO_int_store_release(&thread->state, RUNNING);
+}
+
+void os_thread_describe_self(struct os_thread *self, uintptr_t sp)
+{
+    self->id = pthread_self();
+    self->sp = sp;
+    self->fake_stack = os_current_fake_stack();
+}
+
+NOINLINE static void call_from_below(void (*function)(uintptr_t, void *), void *context)
+{
+    function((uintptr_t)__builtin_frame_address(0), context);
+    AO_compiler_barrier(); /* a tail call would reuse the frame */
+}
+
+NOINLINE void os_call_with_registers_saved(void (*function)(uintptr_t, void *), void *context)
+{
+    __builtin_unwind_init();
+    call_from_below(function, context);
+    AO_compiler_barrier();
+}
+
+void os_thread_block(struct os_thread *self, uintptr_t sp)
+{
+    os_thread_describe_self(self, sp);
+    /* On failure a signal is on its way. */
+    while (!move(self, RUNNING, BLOCKED))
+        sched_yield();
+}
+
+void os_thread_unblock(struct os_thread *self)
+{
+    for (;;) {
+        unsigned seen = AO_int_load_acquire(&gate);
+        if (move(self, BLOCKED, RUNNING))
+            return;
+        os_wait(&gate, seen, FOREVER);
+    }
+}
+
+bool os_thread_is_blocked(const struct os_thread *thread)
+{
+    unsigned state = state_of(thread);
+    return state == BLOCKED || state == HELD;
+}
+
+static void stop_awaiting(void)
+{
+    if (AO_int_fetch_and_sub1_full(&awaited) == 1)
+        os_wake_one(&awaited);
+}
+
+/* The signal frame, just above the context's start, holds every register and the red zone. */
+static void park(struct os_thread *self, const ucontext_t *interrupted)
+{
+    AO_int_store(&self->unanswered, false);
+    if (!move(self, ASKED, PARKING))
+        return; /* the request was withdrawn */
+    unsigned releases = AO_int_load(&self->releases);
+    uintptr_t blocking_sp = self->sp; /* the thread may be halfway through os_thread_block() */
+    os_thread_describe_self(self, (uintptr_t)interrupted);
+    AO_int_store_release(&self->state, PARKED);
+    stop_awaiting();
+    for (;;) {
+        unsigned seen = AO_int_load_acquire(&gate);
+        if (AO_int_load_acquire(&self->releases) != releases) /* pairs with os_stop_release() */
+            break;
+        os_wait(&gate, seen, FOREVER);
+    }
+    self->sp = blocking_sp;
+}
+
+static void answer(struct os_thread *self, ucontext_t *interrupted)
+{
+    if (self != NULL && self->tid == gettid())
+        park(self, interrupted);
+    context_finish_wait(interrupted);
+}
+
+static void on_stop_signal(int number, siginfo_t *info, void *context)
+{
+    signal_handler *pass_on = (signal_handler *)AO_load(&libc_handler);
+    if (info->si_code == SI_QUEUE && info->si_pid == process)
+        answer(info->si_value.sival_ptr, context);
+    else if ((AO_t)pass_on > (AO_t)SIG_IGN)
+        pass_on(number, info, context);
+}
+
+static struct os_thread *find_asked_self(void)
+{
+    pid_t tid = gettid();
+    struct os_thread *thread = (struct os_thread *)AO_load_acquire(&enlisted);
+    while (thread != NULL && !(state_of(thread) == ASKED && thread->tid == tid))
+        thread = thread->next_enlisted;
+    return thread;
+}
+
+static void on_spare_signal(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)info;
+    answer(find_asked_self(), context);
+}
+
+static void claim_signal(int number, signal_handler *handler)
+{
+    struct kernel_action ours = {handler, SA_SIGINFO | SA_RESTART, NULL, UINT64_MAX};
+    context_complete_action(&ours);
+    syscall(SYS_rt_sigaction, number, &ours, NULL, sizeof ours.mask);
+}
+
+void os_stop_prepare(void)
+{
+    process = getpid();
+    /* libc installs its own handler when the first thread starts, so check at every stop.  Look
+     * before replacing it: a setuid may be under way. */
+    struct kernel_action current = {0};
+    syscall(SYS_rt_sigaction, STOP_SIGNAL, NULL, &current, sizeof current.mask);
+    if (current.handler != on_stop_signal)
+        AO_store_full(&libc_handler, (AO_t)current.handler);
+    if (current.handler != on_stop_signal || !(current.flags & SA_RESTART))
+        claim_signal(STOP_SIGNAL, on_stop_signal);
+}
+
+static bool send_signal(struct os_thread *thread)
+{
+    siginfo_t info = {.si_signo = STOP_SIGNAL, .si_code = SI_QUEUE};
+    info.si_pid = process;
+    info.si_value.sival_ptr = thread;
+    if (syscall(SYS_rt_tgsigqueueinfo, process, thread->tid, STOP_SIGNAL, &info) == 0)
+        return true;
+    if (errno == ESRCH)
+        return false;
+    claim_signal(spare_signal, on_spare_signal);
+    return syscall(SYS_tgkill, process, thread->tid, spare_signal) == 0;
+}
+
+enum os_stop_result os_stop_ask(struct os_thread *thread)
+{
+    /* Counted first, since a signal left from an earlier stop may answer at once. */
+    AO_int_fetch_and_add1_full(&awaited);
+    while (!move(thread, RUNNING, ASKED)) {
+        if (move(thread, BLOCKED, HELD) || os_thread_is_stopped(thread)) {
+            AO_int_fetch_and_sub1_full(&awaited);
+            return OS_STOP_ASKED;
+        }
+    }
+    AO_int_store(&thread->unanswered, true);
+    if (send_signal(thread) || !os_stop_withdraw(thread))
+        return OS_STOP_ASKED;
+    return errno == ESRCH ? OS_STOP_GONE : OS_STOP_FAILED;
+}
+
+unsigned os_stop_wait(uint64_t nanoseconds)
+{
+    unsigned count = AO_int_load_acquire(&awaited); /* pairs with stop_awaiting() */
+    while (count != 0 && os_wait(&awaited, count, nanoseconds))
+        count = AO_int_load_acquire(&awaited);
+    return count == 0 ? 0 : AO_int_load_acquire(&awaited);
+}
+
+bool os_stop_withdraw(struct os_thread *thread)
+{
+    if (!move(thread, ASKED, RUNNING))
+        return false;
+    AO_int_fetch_and_sub1_full(&awaited);
+    return true;
+}
+
+bool os_thread_is_asked(const struct os_thread *thread)
+{
+    return state_of(thread) == ASKED;
+}
+
+bool os_thread_is_stopped(const struct os_thread *thread)
+{
+    unsigned state = state_of(thread);
+    return state == PARKED || state == HELD;
+}
+
+void os_stop_release(struct os_thread *thread)
+{
+    if (move(thread, PARKED, RUNNING))
+        AO_int_fetch_and_add1_release(&thread->releases);
+    else
+        move(thread, HELD, BLOCKED);
+}
+
+void os_stop_wake(void)
+{
+    AO_int_fetch_and_add1_full(&gate);
+    os_wake_all(&gate);
+}
+
+int os_spare_signal(void)
+{
+    return spare_signal;
+}
+
+void os_set_spare_signal(int number)
+{
+    spare_signal = number;
+}

@@ -1,0 +1,77 @@
+#include "platform/linux/text_file.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct number_search {
+    const char *key;
+    size_t number;
+};
+
+/* Longer than any line, and static because the caller may be on a small stack. */
+static char buffer[8 * KIB];
+
+int file_open(const char *path)
+{
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    pthread_setcancelstate(cancel_state, NULL);
+    return descriptor;
+}
+
+void file_close(int descriptor)
+{
+    syscall(SYS_close, descriptor);
+}
+
+static bool find_line(int descriptor, line_reader *reader, void *context)
+{
+    size_t held = 0;
+    long got;
+    while ((got = syscall(SYS_read, descriptor, buffer + held, sizeof buffer - held)) > 0) {
+        char *line = buffer, *end = buffer + held + got, *newline;
+        for (; (newline = memchr(line, '\n', (size_t)(end - line))); line = newline + 1) {
+            *newline = '\0';
+            if (reader(line, context))
+                return true;
+        }
+        held = (size_t)(end - line);
+        memmove(buffer, line, held);
+    }
+    return false;
+}
+
+bool file_find_line(const char *path, line_reader *reader, void *context)
+{
+    int descriptor = file_open(path);
+    if (descriptor < 0)
+        return false;
+    bool found = find_line(descriptor, reader, context);
+    file_close(descriptor);
+    return found;
+}
+
+static bool read_number(char *line, void *context)
+{
+    struct number_search *search = context;
+    size_t key_length = strlen(search->key);
+    if (strncmp(line, search->key, key_length) != 0)
+        return false;
+    char *end;
+    long long number = strtoll(line + key_length, &end, 10);
+    if (end != line + key_length && number >= 0)
+        search->number = (size_t)number;
+    return true;
+}
+
+size_t file_number(const char *path, const char *key, size_t fallback)
+{
+    struct number_search search = {key, fallback};
+    file_find_line(path, read_number, &search);
+    return search.number;
+}

@@ -1,0 +1,24 @@
+/* text_file.h - read the kernel's files without stdio, whose locks a stopped thread may hold.
+ *
+ * Job:       open a file and pass on its lines.
+ * Invariant: no call allocates or is a cancellation point, and no descriptor stays open.
+ * Locking:   the allocation lock guards the one buffer, so readers do not nest.
+ */
+#ifndef PLATFORM_LINUX_TEXT_FILE_H
+#define PLATFORM_LINUX_TEXT_FILE_H
+
+#include "platform/compiler.h"
+
+/* Returns true to stop reading.  It may change the line. */
+typedef bool line_reader(char *line, void *context);
+
+/* Opens for reading; negative on failure. */
+int file_open(const char *path);
+void file_close(int descriptor);
+
+/* Returns whether the reader stopped at a line. */
+bool file_find_line(const char *path, line_reader *reader, void *context);
+/* The number after the key on the first line that starts with it, or the fallback. */
+size_t file_number(const char *path, const char *key, size_t fallback);
+
+#endif

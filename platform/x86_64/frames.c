@@ -1,0 +1,58 @@
+/* frames.c - recognize the first frame of a signal stack or a coroutine's stack, on x86-64. */
+#include "platform/roots.h"
+
+#include <signal.h>
+#include <ucontext.h>
+
+enum { RED_ZONE_BYTES = 128 };
+
+/* The kernel writes a ucontext_t only as far as the signal mask. */
+static const size_t kernel_context_bytes = offsetof(ucontext_t, uc_sigmask);
+
+static void never_run(void)
+{
+}
+
+/* Where a makecontext function returns to.  Inverted, so that no copy of ours looks like one. */
+static uintptr_t inverted_coroutine_exit(void)
+{
+    static volatile uintptr_t inverted;
+    if (inverted == 0) {
+        static uintptr_t stack[32];
+        static ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof stack}};
+        makecontext(&context, never_run, 0);
+        inverted = ~*(uintptr_t *)context.uc_mcontext.gregs[REG_RSP];
+    }
+    return inverted;
+}
+
+static struct os_stack_switch switch_in_signal_frame(const ucontext_t *frame, uintptr_t address)
+{
+    uintptr_t low = (uintptr_t)frame->uc_stack.ss_sp;
+    struct range stack = {low, low + frame->uc_stack.ss_size};
+    uintptr_t previous_sp = (uintptr_t)frame->uc_mcontext.gregs[REG_RSP];
+    uintptr_t saved_vectors = (uintptr_t)frame->uc_mcontext.fpregs;
+    bool genuine = low != 0 && frame->uc_link == NULL && range_holds(stack, address) &&
+                   saved_vectors - address < sizeof *frame && range_holds(stack, saved_vectors) &&
+                   !range_holds(stack, previous_sp);
+    if (!genuine)
+        return (struct os_stack_switch){0};
+    return (struct os_stack_switch){true, stack.high, previous_sp - RED_ZONE_BYTES};
+}
+
+struct os_stack_switch os_find_stack_switch(struct range frames, uintptr_t sp)
+{
+    uintptr_t coroutine_exit = inverted_coroutine_exit();
+    struct os_stack_switch result = {0};
+    /* A call leaves its return address just below a multiple of 16, and so does the kernel. */
+    for (uintptr_t at = align_down(frames.low, 16) + 16; at <= frames.high; at += 16) {
+        result.found |= ~((const any_word *)at)[-1] == coroutine_exit;
+        if (at + kernel_context_bytes > frames.high)
+            continue;
+        struct os_stack_switch signal =
+            switch_in_signal_frame((const ucontext_t *)at, sp + (at - frames.low));
+        if (signal.found)
+            return signal;
+    }
+    return result;
+}

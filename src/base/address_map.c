@@ -1,0 +1,287 @@
+#include "src/base/address_map.h"
+
+#include "src/base/alloc_lock.h"
+#include "src/base/list.h"
+#include "src/base/lock.h"
+#include "src/base/meta.h"
+
+#include <string.h>
+
+enum { PAGE_BYTES = 4096, PAGE_WORDS = PAGE_BYTES / WORD_BYTES, SHARD_STRIPE_BYTES = 64 << 10 };
+
+struct map_page {
+    struct list_node node;
+    uintptr_t start;
+    char *values;
+    uint16_t count, capacity;
+    uint16_t end_word; /* no word from here on has a value */
+    uint64_t present[PAGE_WORDS / 64];
+};
+
+static struct {
+    _Alignas(CACHE_LINE_BYTES) struct lock lock;
+} shard_locks[ADDRESS_SHARDS];
+
+static volatile unsigned all_locks_depth;
+
+static size_t shard_of(uintptr_t address)
+{
+    return address / SHARD_STRIPE_BYTES % ADDRESS_SHARDS;
+}
+
+static bool holds_all_locks(void)
+{
+    return unlikely(AO_int_load(&all_locks_depth) > 0) && alloc_lock_depth() > 0;
+}
+
+void address_lock(uintptr_t address)
+{
+    if (!holds_all_locks())
+        lock_acquire(&shard_locks[shard_of(address)].lock);
+}
+
+void address_unlock(uintptr_t address)
+{
+    if (!holds_all_locks())
+        lock_release(&shard_locks[shard_of(address)].lock);
+}
+
+void address_lock_all(void)
+{
+    if (AO_int_fetch_and_add1(&all_locks_depth) == 0)
+        for (size_t i = 0; i < ADDRESS_SHARDS; i++)
+            lock_acquire(&shard_locks[i].lock);
+}
+
+void address_unlock_all(void)
+{
+    if (AO_int_fetch_and_sub1(&all_locks_depth) > 1)
+        return;
+    for (size_t i = 0; i < ADDRESS_SHARDS; i++)
+        lock_release(&shard_locks[i].lock);
+}
+
+void address_rouse_waiters(void)
+{
+    for (size_t i = 0; i < ADDRESS_SHARDS; i++)
+        lock_rouse_waiters(&shard_locks[i].lock);
+}
+
+/* Inverted, since a table takes no zero key. */
+static uintptr_t key_of(uintptr_t address)
+{
+    return ~(address / PAGE_BYTES);
+}
+
+static struct map_page *find_page(struct map_shard *shard, uintptr_t address)
+{
+    if (shard->recent != NULL && address - shard->recent->start < PAGE_BYTES)
+        return shard->recent;
+    struct map_page *page = table_find(&shard->pages, key_of(address));
+    if (page != NULL)
+        shard->recent = page;
+    return page;
+}
+
+static struct map_page *add_page(struct map_shard *shard, uintptr_t address)
+{
+    struct map_page *page = meta_alloc(sizeof *page);
+    if (page == NULL || !table_add(&shard->pages, key_of(address), page)) {
+        meta_free(page, sizeof *page);
+        return NULL;
+    }
+    page->start = align_down(address, PAGE_BYTES);
+    list_push(&shard->list, &page->node);
+    return page;
+}
+
+static void drop_page_if_empty(const struct address_map *map, struct map_shard *shard,
+                               struct map_page *page)
+{
+    if (page->count > 0)
+        return;
+    shard->recent = NULL;
+    table_remove(&shard->pages, key_of(page->start));
+    list_remove(&page->node);
+    meta_free(page->values, page->capacity * map->value_bytes);
+    meta_free(page, sizeof *page);
+}
+
+static size_t word_of(uintptr_t address)
+{
+    return address % PAGE_BYTES / WORD_BYTES;
+}
+
+static uint64_t bit_of(size_t word)
+{
+    return (uint64_t)1 << word % 64;
+}
+
+static bool is_present(const struct map_page *page, size_t word)
+{
+    return page->present[word / 64] & bit_of(word);
+}
+
+/* How many values come before this word's.  Most are added in address order. */
+static size_t rank_of(const struct map_page *page, size_t word)
+{
+    if (word >= page->end_word)
+        return page->count;
+    size_t rank = count_bits(page->present[word / 64] & (bit_of(word) - 1));
+    for (size_t i = 0; i < word / 64; i++)
+        rank += count_bits(page->present[i]);
+    return rank;
+}
+
+void *address_map_find(struct address_map *map, uintptr_t address)
+{
+    struct map_page *page = find_page(&map->shards[shard_of(address)], address);
+    if (page == NULL || address % WORD_BYTES != 0 || !is_present(page, word_of(address)))
+        return NULL;
+    return page->values + rank_of(page, word_of(address)) * map->value_bytes;
+}
+
+static bool make_room(const struct address_map *map, struct map_page *page)
+{
+    if (page->count < page->capacity)
+        return true;
+    size_t capacity = page->capacity < 32 ? max_size(4 * page->capacity, 2) : 2 * page->capacity;
+    char *values =
+        meta_resize(page->values, page->capacity * map->value_bytes, capacity * map->value_bytes);
+    if (values == NULL)
+        return false;
+    page->values = values;
+    page->capacity = (uint16_t)capacity;
+    return true;
+}
+
+void *address_map_obtain(struct address_map *map, uintptr_t address, bool *is_new)
+{
+    struct map_shard *shard = &map->shards[shard_of(address)];
+    struct map_page *page = find_page(shard, address);
+    if (page == NULL && (page = add_page(shard, address)) == NULL)
+        return NULL;
+    size_t word = word_of(address), rank = rank_of(page, word), bytes = map->value_bytes;
+    *is_new = !is_present(page, word);
+    if (!*is_new)
+        return page->values + rank * bytes;
+    if (!make_room(map, page)) {
+        drop_page_if_empty(map, shard, page);
+        return NULL;
+    }
+    char *value = page->values + rank * bytes;
+    if (rank < page->count)
+        memmove(value + bytes, value, (page->count - rank) * bytes);
+    page->present[word / 64] |= bit_of(word);
+    page->end_word = (uint16_t)max_size(page->end_word, word + 1);
+    page->count++;
+    shard->count++;
+    return value;
+}
+
+bool address_map_remove(struct address_map *map, uintptr_t address)
+{
+    char *value = address_map_find(map, address);
+    if (value == NULL)
+        return false;
+    struct map_shard *shard = &map->shards[shard_of(address)];
+    struct map_page *page = shard->recent;
+    char *end = page->values + --page->count * map->value_bytes;
+    memmove(value, value + map->value_bytes, (size_t)(end - value));
+    page->present[word_of(address) / 64] &= ~bit_of(word_of(address));
+    shard->count--;
+    drop_page_if_empty(map, shard, page);
+    return true;
+}
+
+struct walk {
+    struct address_map *map;
+    struct range range;
+    map_filter *keep;
+    void *context;
+};
+
+static void filter_page(const struct walk *walk, struct map_shard *shard, struct map_page *page)
+{
+    size_t words = walk->map->value_bytes / WORD_BYTES, dropped = 0;
+    any_word *value = (void *)page->values;
+    for (size_t i = 0; i < PAGE_WORDS / 64; i++) {
+        FOR_EACH_BIT (bit, page->present[i]) {
+            uintptr_t address = page->start + (64 * i + bit) * WORD_BYTES;
+            if (range_holds(walk->range, address) && !walk->keep(address, value, walk->context)) {
+                page->present[i] &= ~bit_of(bit);
+                dropped++;
+            } else if (dropped > 0) {
+                for (size_t j = 0; j < words; j++)
+                    (value - dropped * words)[j] = value[j];
+            }
+            value += words;
+        }
+    }
+    page->count = (uint16_t)(page->count - dropped);
+    shard->count -= dropped;
+    drop_page_if_empty(walk->map, shard, page);
+}
+
+static void filter_every_page(const struct walk *walk)
+{
+    for (size_t i = 0; i < ADDRESS_SHARDS; i++) {
+        struct map_shard *shard = &walk->map->shards[i];
+        address_lock(i * SHARD_STRIPE_BYTES);
+        for (struct list_node *node = shard->list, *next; node != NULL; node = next) {
+            next = node->next;
+            __builtin_prefetch(next);
+            filter_page(walk, shard, (struct map_page *)node);
+        }
+        address_unlock(i * SHARD_STRIPE_BYTES);
+    }
+}
+
+static void filter_pages_in_range(const struct walk *walk)
+{
+    uintptr_t at = align_down(walk->range.low, PAGE_BYTES);
+    for (; at < walk->range.high; at += PAGE_BYTES) {
+        struct map_shard *shard = &walk->map->shards[shard_of(at)];
+        address_lock(at);
+        struct map_page *page = find_page(shard, at);
+        if (page != NULL)
+            filter_page(walk, shard, page);
+        address_unlock(at);
+    }
+}
+
+void address_map_filter_range(struct address_map *map, struct range range, map_filter *keep,
+                              void *context)
+{
+    struct walk walk = {map, range, keep, context};
+    size_t pages = (range.high - range.low) / PAGE_BYTES;
+    if (pages < ADDRESS_SHARDS || pages < address_map_count(map))
+        filter_pages_in_range(&walk);
+    else
+        filter_every_page(&walk);
+}
+
+void address_map_filter(struct address_map *map, map_filter *keep, void *context)
+{
+    if (address_map_count(map) > 0)
+        filter_every_page(&(struct walk){map, {0, UINTPTR_MAX}, keep, context});
+}
+
+static bool keep_nothing(uintptr_t address, void *value, void *context)
+{
+    (void)address, (void)value, (void)context;
+    return false;
+}
+
+void address_map_remove_range(struct address_map *map, struct range range)
+{
+    address_map_filter_range(map, range, keep_nothing, NULL);
+}
+
+size_t address_map_count(const struct address_map *map)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < ADDRESS_SHARDS; i++)
+        count += map->shards[i].count;
+    return count;
+}

@@ -1,0 +1,18 @@
+#include "src/base/lock.h"
+
+/* A few microseconds: longer than most holds, and about the price of sleeping. */
+enum { SPINS = 200 };
+
+void lock_wait(struct lock *lock)
+{
+    for (int i = 0; i < SPINS; i++) {
+        cpu_relax();
+        if (AO_int_load(&lock->word) == LOCK_FREE && lock_try(lock))
+            return;
+    }
+    /* Others may be asleep, so whoever wins from here on must wake one when it is done. */
+    while (!AO_int_compare_and_swap_acquire(&lock->word, LOCK_FREE, LOCK_CONTENDED)) {
+        AO_int_compare_and_swap(&lock->word, LOCK_TAKEN, LOCK_CONTENDED);
+        os_wait(&lock->word, LOCK_CONTENDED, FOREVER);
+    }
+}
