@@ -1,0 +1,282 @@
+#include "src/heap/pool.h"
+
+#include "platform/memory.h"
+
+enum tier { NOT_FREE, RESIDENT, DISCARDED, UNMAPPED, TIER_COUNT };
+
+enum {
+    BIN_COUNT = 64,
+    EXACT_BINS = 32, /* a bin for each length below this, then two for each power of two */
+    HUGE_PAGE_BLOCKS = OS_HUGE_PAGE_BYTES / HBLK_BYTES,
+    MAX_GROWTH_BLOCKS = 32 * HUGE_PAGE_BLOCKS,
+    SMALL_HEAP_BLOCKS = HUGE_PAGE_BLOCKS, /* these get ordinary pages */
+    MAX_HOLES = 64,
+};
+
+struct free_runs {
+    uint64_t filled_bins; /* a bit may stay set after its bin empties */
+    struct list_node *bins[BIN_COUNT];
+    size_t blocks;
+};
+
+struct pool_usage pool_usage;
+
+static struct free_runs tiers[TIER_COUNT];
+static size_t limit = SIZE_MAX;
+static bool executable;
+static bool huge_pages_paused;
+
+void pool_set_limit(size_t bytes)
+{
+    limit = bytes;
+}
+
+void pool_set_executable(bool wanted)
+{
+    executable = wanted;
+}
+
+bool pool_is_executable(void)
+{
+    return executable;
+}
+
+static size_t bytes_of(size_t blocks)
+{
+    return blocks << HBLK_SHIFT;
+}
+
+static unsigned bin_of(size_t blocks)
+{
+    if (blocks < EXACT_BINS)
+        return (unsigned)blocks;
+    unsigned power = highest_bit(blocks);
+    size_t step = 2 * (power - highest_bit(EXACT_BINS)) + (blocks >> (power - 1) & 1);
+    return (unsigned)min_size(EXACT_BINS + step, BIN_COUNT - 1);
+}
+
+static void count_blocks(enum tier tier, size_t blocks)
+{
+    tiers[tier].blocks = blocks;
+    pool_usage.resident_free = bytes_of(tiers[RESIDENT].blocks);
+}
+
+static void link_run(struct span *run, size_t blocks, enum tier tier)
+{
+    if (blocks == 0)
+        return;
+    struct span *last = run + blocks - 1;
+    run->blocks = last->blocks = (uint32_t)blocks;
+    run->free_tier = last->free_tier = (uint8_t)tier;
+    list_push(&tiers[tier].bins[bin_of(blocks)], &run->node);
+    tiers[tier].filled_bins |= (uint64_t)1 << bin_of(blocks);
+    count_blocks(tier, tiers[tier].blocks + blocks);
+}
+
+static size_t unlink_run(struct span *run)
+{
+    count_blocks(run->free_tier, tiers[run->free_tier].blocks - run->blocks);
+    list_remove(&run->node);
+    run->free_tier = run[run->blocks - 1].free_tier = NOT_FREE;
+    return run->blocks;
+}
+
+static void add_run(struct span *run, size_t blocks, enum tier tier)
+{
+    if (run[blocks].free_tier == tier)
+        blocks += unlink_run(run + blocks);
+    if (run[-1].free_tier == tier) {
+        run -= run[-1].blocks;
+        blocks += unlink_run(run);
+    }
+    link_run(run, blocks, tier);
+}
+
+/* Takes part of a free run out of the pool. */
+static struct span *cut(struct span *run, size_t skipped, size_t blocks)
+{
+    enum tier tier = run->free_tier;
+    size_t total = unlink_run(run);
+    link_run(run, skipped, tier);
+    link_run(run + skipped + blocks, total - skipped - blocks, tier);
+    return run + skipped;
+}
+
+static struct span *find_run(enum tier tier, size_t blocks)
+{
+    struct free_runs *runs = &tiers[tier];
+    FOR_EACH_BIT (bin, runs->filled_bins & UINT64_MAX << bin_of(blocks)) {
+        if (runs->bins[bin] == NULL)
+            runs->filled_bins &= ~((uint64_t)1 << bin);
+        for (struct list_node *node = runs->bins[bin]; node != NULL; node = node->next)
+            if (((struct span *)node)->blocks >= blocks)
+                return (struct span *)node;
+    }
+    return NULL;
+}
+
+static struct span *a_longest_run(enum tier tier)
+{
+    for (size_t bin = BIN_COUNT; bin-- > 0;)
+        if (tiers[tier].bins[bin] != NULL)
+            return (struct span *)tiers[tier].bins[bin];
+    return NULL;
+}
+
+static void advise_huge_pages(size_t first, size_t end, bool wanted)
+{
+    first = max_size(first, SMALL_HEAP_BLOCKS);
+    if (first < end)
+        os_use_huge_pages(heap.base + bytes_of(first), bytes_of(end - first), wanted);
+}
+
+/* After a shrink, the kernel would otherwise fill the gaps in again to make huge pages. */
+static void pause_huge_pages(bool paused)
+{
+    if (paused != huge_pages_paused)
+        advise_huge_pages(0, heap_blocks(), !paused);
+    huge_pages_paused = paused;
+}
+
+static enum os_map_result map_blocks(size_t first, size_t blocks)
+{
+    uintptr_t start = heap.base + bytes_of(first);
+    enum os_map_result result = os_map_at(start, bytes_of(blocks), executable);
+    if (result == OS_MAPPED && first + blocks > heap_blocks() && !hblk_extend(first + blocks)) {
+        os_unmap((void *)start, bytes_of(blocks));
+        return OS_NO_MEMORY;
+    }
+    if (result == OS_MAPPED)
+        advise_huge_pages(first, first + blocks, !huge_pages_paused);
+    return result;
+}
+
+static bool map_at_top(size_t blocks)
+{
+    size_t first = max_size(heap_blocks(), 1), skip = HUGE_PAGE_BLOCKS;
+    for (int holes = 0; holes < MAX_HOLES && first + blocks < MAX_BLOCKS; holes++) {
+        enum os_map_result result = map_blocks(first, blocks);
+        if (result == OS_MAPPED) {
+            add_run(&heap.spans[first], blocks, DISCARDED);
+            pool_usage.obtained += bytes_of(blocks);
+        }
+        if (result != OS_ADDRESS_TAKEN)
+            return result == OS_MAPPED;
+        first += skip;
+        skip *= 2;
+    }
+    return false;
+}
+
+static bool map_again(size_t blocks)
+{
+    struct span *run = find_run(UNMAPPED, blocks);
+    if (run == NULL)
+        return false;
+    enum os_map_result result = map_blocks(span_index(run), blocks);
+    if (result != OS_NO_MEMORY)
+        cut(run, 0, blocks); /* if another mapping has moved in, this is a hole from now on */
+    if (result == OS_MAPPED)
+        add_run(run, blocks, DISCARDED);
+    return result == OS_MAPPED;
+}
+
+/* Adds a discarded run of at least this length. */
+static bool grow(size_t blocks)
+{
+    size_t top = max_size(heap_blocks(), 1);
+    size_t ample = max_size(blocks, min_size(top / 4, MAX_GROWTH_BLOCKS));
+    ample = align_up(top + ample, HUGE_PAGE_BLOCKS) - top;
+    if (map_again(ample) || map_again(blocks) || map_at_top(ample) || map_at_top(blocks))
+        return true;
+    /* Free runs in other tiers may join to make one that is long enough. */
+    pool_trim(0);
+    if (find_run(DISCARDED, blocks) != NULL)
+        return true;
+    pool_unmap_unused();
+    return map_again(blocks) || map_at_top(blocks);
+}
+
+static struct span *claim(struct span *run, size_t skipped, size_t blocks)
+{
+    bool zeroed = run->free_tier != RESIDENT;
+    if (zeroed && blocks + skipped < run->blocks && run->blocks >= HUGE_PAGE_BLOCKS)
+        pause_huge_pages(false);
+    run = cut(run, skipped, blocks);
+    *run = (struct span){.blocks = (uint32_t)blocks, .zeroed = zeroed};
+    pool_usage.in_use += bytes_of(blocks);
+    if (pool_usage.in_use + pool_usage.resident_free > limit)
+        pool_trim(excess(limit, pool_usage.in_use));
+    return run;
+}
+
+static bool within_limit(size_t blocks)
+{
+    return bytes_of(blocks) <= excess(limit, pool_usage.in_use);
+}
+
+struct span *pool_take(size_t blocks, size_t alignment, enum pool_reach reach)
+{
+    if (!within_limit(blocks))
+        return NULL;
+    size_t needed = blocks + alignment - 1;
+    struct span *run = find_run(RESIDENT, needed);
+    if (run == NULL && reach == POOL_MAY_GROW) {
+        run = find_run(DISCARDED, needed);
+        if (run == NULL && grow(needed))
+            run = find_run(DISCARDED, needed);
+    }
+    if (run == NULL)
+        return NULL;
+    size_t padding = align_up(span_start(run), bytes_of(alignment)) - span_start(run);
+    return claim(run, padding >> HBLK_SHIFT, blocks);
+}
+
+bool pool_extend(struct span *run, size_t blocks, enum pool_reach reach)
+{
+    struct span *next = run + run->blocks;
+    size_t more = blocks - run->blocks;
+    enum tier worst = reach == POOL_MAY_GROW ? DISCARDED : RESIDENT;
+    if (next->free_tier == NOT_FREE || next->free_tier > worst || next->blocks < more ||
+        !within_limit(more))
+        return false;
+    run->zeroed = claim(next, 0, more)->zeroed;
+    run->blocks = (uint32_t)blocks;
+    return true;
+}
+
+void pool_give(struct span *run)
+{
+    pool_usage.in_use -= bytes_of(run->blocks);
+    add_run(run, run->blocks, RESIDENT);
+}
+
+bool pool_reserve(size_t bytes)
+{
+    size_t mapped = pool_usage.in_use + bytes_of(tiers[RESIDENT].blocks + tiers[DISCARDED].blocks);
+    return bytes <= mapped || (bytes < MAX_HEAP_BYTES && grow((bytes - mapped) / HBLK_BYTES + 1));
+}
+
+void pool_trim(size_t keep_bytes)
+{
+    size_t surplus = excess(tiers[RESIDENT].blocks, keep_bytes >> HBLK_SHIFT);
+    if (bytes_of(surplus) > max_size(pool_usage.in_use / 4, 4 * OS_HUGE_PAGE_BYTES))
+        pause_huge_pages(true);
+    for (struct span *run; surplus > 0 && (run = a_longest_run(RESIDENT));) {
+        size_t blocks = min_size(surplus, run->blocks), kept = run->blocks - blocks;
+        if (!os_discard(span_start(run + kept), bytes_of(blocks)))
+            return;
+        add_run(cut(run, kept, blocks), blocks, DISCARDED);
+        surplus -= blocks;
+    }
+}
+
+void pool_unmap_unused(void)
+{
+    for (struct span *run; (run = a_longest_run(DISCARDED));) {
+        size_t blocks = run->blocks;
+        if (!os_unmap((void *)span_start(run), bytes_of(blocks)))
+            return;
+        add_run(cut(run, 0, blocks), blocks, UNMAPPED);
+    }
+}

@@ -1,0 +1,196 @@
+#include "src/heap/spans.h"
+
+#include "platform/memory.h"
+#include "src/base/meta.h"
+#include "src/heap/kind.h"
+#include "src/heap/size_class.h"
+
+enum { DENSITIES = 4 };
+
+struct occupancy occupancy;
+
+/* Spans with room, from the densest to the sparsest.  A kind's lists come with its first span. */
+static struct list_node *(*listed[MAX_KINDS])[DENSITIES];
+
+static void set_used(struct span *span, size_t used)
+{
+    unsigned kind = span_header(span)->kind;
+    size_t change = (used - span->used) * span->object_bytes; /* may wrap */
+    *(kinds[kind].cleared ? &occupancy.with_pointers : &occupancy.pointer_free) += change;
+    span->used = (uint16_t)used;
+}
+
+/* The padding after the last cell needs a state too.  Whole cache lines keep threads apart. */
+static size_t states_bytes(const struct span *span)
+{
+    bool padded_out = span->cells * span->object_bytes < (size_t)span->blocks << HBLK_SHIFT;
+    return align_up((size_t)span->cells + padded_out, CACHE_LINE_BYTES);
+}
+
+static void write_headers(const struct span *span, size_t from_block, struct hblk header)
+{
+    struct hblk *headers = span_header(span);
+    for (size_t i = from_block; i < span->blocks; i++)
+        headers[i] = header;
+}
+
+static void set_in_use(const struct span *span, unsigned kind, bool in_use)
+{
+    span_put_in(SPANS_IN_USE, span, in_use);
+    if (kind_is_uncollectable(kind))
+        span_put_in(SPANS_UNCOLLECTABLE, span, in_use);
+}
+
+static struct span *set_up(struct span *span, size_t cells, size_t object_bytes, struct hblk header)
+{
+    if (span == NULL)
+        return NULL;
+    span->cells = (uint16_t)cells;
+    span->object_bytes = object_bytes;
+    header.first_block = (uint32_t)span_index(span);
+    header.states = meta_alloc(states_bytes(span));
+    if (header.states == NULL) {
+        pool_give(span);
+        return NULL;
+    }
+    write_headers(span, 0, header);
+    set_in_use(span, header.kind, true);
+    return span;
+}
+
+struct span *span_create(unsigned kind, unsigned size_class, enum pool_reach reach)
+{
+    if (listed[kind] == NULL && !(listed[kind] = meta_alloc(CLASS_COUNT * sizeof *listed[kind])))
+        return NULL;
+    struct size_class shape = size_classes.shapes[size_class];
+    struct hblk header = {
+        .descriptor = kind_descriptor(kind, shape.cell_bytes),
+        .reciprocal = (uint32_t)(((uint64_t)1 << RECIPROCAL_SHIFT) / shape.cell_bytes + 1),
+        .cell_bytes = shape.cell_bytes,
+        .kind = (uint8_t)kind,
+        .size_class = (uint8_t)size_class,
+    };
+    return set_up(pool_take(shape.blocks, 1, reach), shape.cells, shape.cell_bytes, header);
+}
+
+static size_t blocks_for(size_t bytes)
+{
+    return align_up(bytes, HBLK_BYTES) >> HBLK_SHIFT;
+}
+
+struct span *span_create_large(unsigned kind, size_t bytes, size_t alignment, enum pool_reach reach)
+{
+    struct span *run = pool_take(blocks_for(bytes), blocks_for(alignment), reach);
+    struct span *span = set_up(run, 1, bytes, (struct hblk){.kind = (uint8_t)kind});
+    if (span != NULL) {
+        set_used(span, 1);
+        cell_set_state(span_cell(span, 0), CELL_NEW);
+    }
+    return span;
+}
+
+bool span_fit_large(struct span *span, size_t bytes, enum pool_reach reach)
+{
+    size_t old_blocks = span->blocks;
+    span->zeroed = false;
+    if (blocks_for(bytes) > old_blocks && !pool_extend(span, blocks_for(bytes), reach))
+        return false;
+    write_headers(span, old_blocks, *span_header(span));
+    set_used(span, 0);
+    span->object_bytes = bytes;
+    set_used(span, 1);
+    return true;
+}
+
+void span_publish_large(struct span *span)
+{
+    struct hblk *headers = span_header(span);
+    uintptr_t descriptor = kind_descriptor(headers->kind, span->object_bytes);
+    AO_compiler_barrier(); /* a stop must not find the descriptor before the zeros */
+    for (size_t i = 0; descriptor != 0 && i < span->blocks; i++)
+        headers[i].descriptor = descriptor;
+}
+
+static void unlist(struct span *span)
+{
+    if (AO_char_load(&span->status) == SPAN_LISTED)
+        list_remove(&span->node);
+    AO_char_store(&span->status, SPAN_RESTING);
+}
+
+void span_destroy(struct span *span)
+{
+    struct hblk header = *span_header(span);
+    unlist(span);
+    set_used(span, 0);
+    set_in_use(span, header.kind, false);
+    span_put_in(SPANS_UNSWEPT, span, false);
+    write_headers(span, 0, (struct hblk){0});
+    meta_free(header.states, states_bytes(span));
+    pool_give(span);
+}
+
+struct span *span_densest(unsigned kind, unsigned size_class)
+{
+    for (size_t density = 0; listed[kind] != NULL && density < DENSITIES; density++)
+        if (listed[kind][size_class][density] != NULL)
+            return (struct span *)listed[kind][size_class][density];
+    return NULL;
+}
+
+void span_own(struct span *span)
+{
+    unlist(span);
+    set_used(span, span->cells);
+    span->trimmed = false;
+    AO_char_store(&span->status, SPAN_OWNED);
+}
+
+void span_file(struct span *span, size_t used)
+{
+    if (used == 0) {
+        span_destroy(span);
+        return;
+    }
+    unlist(span);
+    span->zeroed = false;
+    span->trimmed &= used == span->used;
+    set_used(span, used);
+    size_t room = span->cells - used;
+    if (room * 32 < span->cells)
+        return; /* not worth a visit */
+    const struct hblk *header = span_header(span);
+    list_push(&listed[header->kind][header->size_class][room * DENSITIES / span->cells],
+              &span->node);
+    AO_char_store(&span->status, SPAN_LISTED);
+}
+
+static void discard_whole_pages(uintptr_t low, uintptr_t high)
+{
+    low = align_up(low, os_page_bytes());
+    high = align_down(high, os_page_bytes());
+    if (low < high)
+        os_discard(low, high - low);
+}
+
+static void trim_span(struct span *span)
+{
+    uintptr_t free_from = span_start(span);
+    for (size_t slot = 0; slot < span->cells; slot++) {
+        struct cell cell = span_cell(span, slot);
+        if (AO_char_load(cell.state) == CELL_FREE)
+            continue;
+        discard_whole_pages(free_from, cell.start);
+        free_from = cell.start + span->object_bytes;
+    }
+    discard_whole_pages(free_from, span_start(span + span->blocks));
+    span->trimmed = true;
+}
+
+void spans_trim_sparse(void)
+{
+    FOR_EACH_SPAN (SPANS_IN_USE, span)
+        if (AO_char_load(&span->status) == SPAN_LISTED && !span->trimmed &&
+            span->used <= span->cells / 2)
+            trim_span(span);
+}
