@@ -27,7 +27,7 @@ GC_ALLOC_API(1) void *GC_malloc_ignore_off_page(size_t bytes);
 GC_ALLOC_API(1) void *GC_malloc_atomic_ignore_off_page(size_t bytes);
 
 /* An old name for GC_malloc. */
-GC_API GC_ATTR_DEPRECATED void *GC_malloc_stubborn(size_t bytes);
+GC_API GC_ATTR_DEPRECATED GC_ATTR_MALLOC void *GC_malloc_stubborn(size_t bytes);
 
 /* Like GC_malloc, at a multiple of the alignment, which may be any power of two. */
 GC_ALLOC_API(2) void *GC_memalign(size_t alignment, size_t bytes);

@@ -24,7 +24,8 @@ void *GC_debug_malloc_atomic_uncollectable(size_t bytes, const char *file, int l
 GC_ALLOC_API(1) void *GC_debug_malloc_ignore_off_page(size_t bytes, const char *file, int line);
 GC_ALLOC_API(1)
 void *GC_debug_malloc_atomic_ignore_off_page(size_t bytes, const char *file, int line);
-GC_API GC_ATTR_DEPRECATED void *GC_debug_malloc_stubborn(size_t bytes, const char *file, int line);
+GC_API GC_ATTR_DEPRECATED GC_ATTR_MALLOC void *GC_debug_malloc_stubborn(size_t bytes,
+                                                                        const char *file, int line);
 GC_API GC_ATTR_MALLOC char *GC_debug_strdup(const char *string, const char *file, int line);
 GC_API GC_ATTR_MALLOC char *GC_debug_strndup(const char *string, size_t limit, const char *file,
                                              int line) GC_ATTR_NONNULL(1);

@@ -1,0 +1,20 @@
+/* helpers.h - the threads that help to mark.
+ *
+ * Job:       start as many as the CPUs allow and the heap can keep busy.
+ * Invariant: a helper ends after a while without work, so it cannot keep the process alive.
+ *            Clients' mark procedures run on helpers only once the client has threads of its own.
+ * Locking:   the allocation lock, with the world running.
+ */
+#ifndef COLLECT_HELPERS_H
+#define COLLECT_HELPERS_H
+
+#include "platform/compiler.h"
+
+/* The collecting thread counts as one; zero follows the CPUs. */
+void helpers_set_markers(unsigned markers);
+void helpers_allow_client_procedures(void);
+
+/* Returns whether the collection that is starting is to be marked in parallel. */
+bool helpers_prepare(size_t bytes_to_scan);
+
+#endif

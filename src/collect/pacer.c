@@ -1,0 +1,33 @@
+#include "src/collect/pacer.h"
+
+#define LEAST_BUDGET_NEAR_LIMIT (256 * KIB)
+
+/* libgc's documented estimate of a collection's work, so that its divisor keeps its meaning. */
+static size_t budget_for_work(struct pacer_input input)
+{
+    size_t work = 2 * input.live_with_pointers + input.live_pointer_free + input.roots;
+    return PACER_LEAST_BUDGET + work / max_size(input.divisor, 1);
+}
+
+/* Memory that was needed a moment ago is free to use, but a spike must not linger. */
+static size_t budget_from_recent_peak(size_t budget, size_t live, size_t previous_goal)
+{
+    size_t spare = excess(previous_goal, live + budget);
+    return budget + min_size(spare - spare / 8, budget);
+}
+
+/* Live data may pass a limit that is only advice, and must not then cost a collection a page. */
+static size_t budget_under_limit(size_t live, size_t limit)
+{
+    size_t room = excess(limit, live);
+    return max_size(room - room / 8, max_size(live / 32, LEAST_BUDGET_NEAR_LIMIT));
+}
+
+struct pacer_plan pacer_plan(struct pacer_input input)
+{
+    size_t live = input.live_with_pointers + input.live_pointer_free;
+    size_t budget = budget_from_recent_peak(budget_for_work(input), live, input.previous_goal);
+    budget = max_size(budget, max_size(input.least_budget, excess(input.promised_heap, live)));
+    budget = min_size(budget, budget_under_limit(live, input.limit));
+    return (struct pacer_plan){budget, live + budget};
+}

@@ -1,0 +1,26 @@
+/* reference.h - a plain marker to check the real one against.
+ *
+ * Job:       replay recorded roots with one thread, one work list and marks of its own; then stop
+ *            the program if it reached an object that the real marker did not mark.
+ * Invariant: it changes nothing in the heap, and calls no client code but mark procedures.
+ * Locking:   the world is stopped.
+ */
+#ifndef COLLECT_REFERENCE_H
+#define COLLECT_REFERENCE_H
+
+#include "src/heap/hblk.h"
+#include "src/mark/descriptor.h"
+
+/* False if there is no memory for it. */
+bool reference_begin(void);
+void reference_record_roots(struct range words, enum pointer_rule rule);
+/* For an object that the client has marked, so that it is kept but not scanned. */
+void reference_record_unscanned(struct cell cell);
+
+/* From the recorded roots and the uncollectable objects. */
+void reference_trace(void);
+bool reference_reached(struct cell cell);
+void reference_check_marks(void);
+void reference_end(void);
+
+#endif

@@ -1,0 +1,215 @@
+#include "src/runtime/finalizers.h"
+
+#include "src/base/address_map.h"
+#include "src/base/alloc_lock.h"
+#include "src/base/message.h"
+#include "src/base/vector.h"
+#include "src/mark/mark.h"
+
+#include <string.h>
+
+struct due {
+    GC_finalization_proc procedure;
+    void *object, *data;
+};
+
+GC_await_finalize_proc on_finalizer_queued;
+
+static struct address_map registered = {.value_bytes = sizeof(struct finalizer)};
+/* Most programs use few of the orders and keep no data in the heap, which saves whole passes. */
+static volatile unsigned char order_was_used[ORDER_UNREACHABLE + 1], data_was_in_heap;
+
+static struct vector queue; /* of struct due */
+static size_t next_to_run, next_to_announce;
+static volatile AO_t due_count;
+static uintptr_t hidden_cycle; /* inverted, or zero */
+
+static void set_flag(volatile unsigned char *flag)
+{
+    if (!AO_char_load(flag))
+        AO_char_store(flag, true);
+}
+
+bool finalizer_swap(struct cell cell, struct finalizer *finalizer)
+{
+    struct finalizer wanted = *finalizer, *entry;
+    bool is_new = false;
+    address_lock(cell.start);
+    if (wanted.procedure == NULL) {
+        entry = address_map_find(&registered, cell.start);
+        *finalizer = entry ? *entry : wanted;
+        address_map_remove(&registered, cell.start);
+    } else if ((entry = address_map_obtain(&registered, cell.start, &is_new)) != NULL) {
+        *finalizer = is_new ? (struct finalizer){0} : *entry;
+        *entry = wanted;
+        cell_annotate(cell);
+        set_flag(&order_was_used[wanted.order]);
+        if (heap_covers((uintptr_t)wanted.data))
+            set_flag(&data_was_in_heap);
+    }
+    address_unlock(cell.start);
+    return entry != NULL || wanted.procedure == NULL;
+}
+
+static bool push_data(uintptr_t object, void *finalizer, void *unused)
+{
+    (void)object, (void)unused;
+    mark_root(((struct finalizer *)finalizer)->data);
+    return true;
+}
+
+static void push_queue_from(size_t first)
+{
+    const struct due *all = queue.items;
+    if (first < queue.count)
+        mark_range_now((struct range){(uintptr_t)(all + first), (uintptr_t)(all + queue.count)},
+                       ANY_INTERIOR);
+}
+
+void finalizers_push_roots(void)
+{
+    if (AO_char_load(&data_was_in_heap))
+        address_map_filter(&registered, push_data, NULL);
+    push_queue_from(next_to_run);
+}
+
+/* What a dead object reaches must wait for a later collection, so that it is finalized after. */
+static bool mark_dependents(uintptr_t object, void *value, void *unused)
+{
+    (void)unused;
+    const struct finalizer *finalizer = value;
+    struct cell cell;
+    if (finalizer->order == ORDER_NONE || !cell_find(object, &cell) || cell_is_marked(cell))
+        return true;
+    mark_children(cell, finalizer->order == ORDER_IGNORE_SELF);
+    mark_until_done();
+    if (cell_is_marked(cell))
+        hidden_cycle = ~object;
+    return true;
+}
+
+static bool enqueue(uintptr_t object, const struct finalizer *finalizer)
+{
+    if (!VECTOR_APPEND(&queue, struct due, finalizer->procedure,
+                       (void *)(object + finalizer->offset), finalizer->data))
+        return false;
+    AO_store(&due_count, queue.count - next_to_run);
+    return true;
+}
+
+static bool keep_unless_dead(uintptr_t object, void *value, void *last_turn)
+{
+    const struct finalizer *finalizer = value;
+    if (address_survives(object) || (finalizer->order == ORDER_UNREACHABLE && !*(bool *)last_turn))
+        return true;
+    if (enqueue(object, finalizer))
+        return false;
+    mark_root((const void *)object); /* no memory: it stays registered until there is */
+    return true;
+}
+
+static void queue_dead(bool last_turn)
+{
+    size_t first = queue.count;
+    address_map_filter(&registered, keep_unless_dead, &last_turn);
+    push_queue_from(first);
+    mark_until_done();
+}
+
+static void compact_queue(void)
+{
+    struct due *all = queue.items;
+    if (next_to_run > 0 && next_to_run >= queue.count / 2) {
+        queue.count -= next_to_run;
+        memmove(all, all + next_to_run, queue.count * sizeof *all);
+        next_to_run = 0;
+    }
+    next_to_announce = queue.count;
+}
+
+static bool was_used(enum finalizer_order order)
+{
+    return AO_char_load(&order_was_used[order]);
+}
+
+void finalizers_queue_dead(void)
+{
+    compact_queue();
+    if (was_used(ORDER_TOPOLOGICAL) || was_used(ORDER_IGNORE_SELF) || was_used(ORDER_UNREACHABLE))
+        address_map_filter(&registered, mark_dependents, NULL);
+    queue_dead(false);
+    if (was_used(ORDER_UNREACHABLE))
+        queue_dead(true);
+}
+
+void finalizers_announce(void)
+{
+    while (on_finalizer_queued != NULL && next_to_announce < queue.count)
+        on_finalizer_queued(VECTOR_ITEMS(&queue, struct due)[next_to_announce++].object);
+    uintptr_t hidden = hidden_cycle;
+    hidden_cycle = 0;
+    if (hidden != 0)
+        warn("Finalization cycle involving %p", ~hidden);
+}
+
+static bool keep_if_queue_is_full(uintptr_t object, void *finalizer, void *unused)
+{
+    (void)unused;
+    return !enqueue(object, finalizer);
+}
+
+bool finalizers_queue_all(void)
+{
+    WITH_ALLOC_LOCK(address_map_filter(&registered, keep_if_queue_is_full, NULL));
+    return finalizers_are_due();
+}
+
+bool finalizers_are_due(void)
+{
+    return AO_load(&due_count) > 0;
+}
+
+static struct due dequeue(void)
+{
+    const size_t kept_bytes = 16 * MIB;
+    if (next_to_run == queue.count)
+        return (struct due){0};
+    struct due due = VECTOR_ITEMS(&queue, struct due)[next_to_run++];
+    AO_store(&due_count, queue.count - next_to_run);
+    if (next_to_run == queue.count && queue.capacity_bytes > kept_bytes) {
+        vector_release(&queue);
+        next_to_run = 0;
+    }
+    return due;
+}
+
+size_t finalizers_run(void)
+{
+    size_t count = 0;
+    for (; finalizers_are_due(); count++) {
+        struct due due;
+        WITH_ALLOC_LOCK(due = dequeue());
+        if (due.procedure == NULL)
+            break;
+        due.procedure(due.object, due.data);
+    }
+    return count;
+}
+
+size_t finalizers_count(void)
+{
+    return address_map_count(&registered);
+}
+
+static bool dump_finalizer(uintptr_t object, void *finalizer, void *unused)
+{
+    (void)unused;
+    print(CHANNEL_OUT, "Finalizable object %p\n",
+          (void *)(object + ((struct finalizer *)finalizer)->offset));
+    return true;
+}
+
+void finalizers_dump(void)
+{
+    address_map_filter(&registered, dump_finalizer, NULL);
+}
