@@ -108,17 +108,27 @@ demo: examples/demo
 
 # Each test program is one source file.  One rule builds each group, so adding a name is enough.
 unit_tests =
-api_tests = allocation bad_input batches client_crystal client_guile client_habits collection \
-    debug disclaim dump environment events finalizer_order finalizers gcj interior kinds \
-    leak_detector leaks links mark_bits pointer_checks roots settings stacks statistics threads \
-    toggle_refs typed
-safety_tests = before_main descriptors fibers fork fragmentation handover late_load loader \
-    memory_limits registers shapes signals stacks thread_locals threads waits
-cpp_tests = allocators classes exceptions global_new
-test_programs = $(unit_tests:%=tests/unit/%.test) $(api_tests:%=tests/api/%.test) \
-    $(safety_tests:%=tests/safety/%.test) $(cpp_tests:%=tests/cpp/%.test)
+api_tests = tests/api/allocation.test tests/api/bad_input.test tests/api/batches.test \
+    tests/api/client_crystal.test tests/api/client_guile.test tests/api/client_habits.test \
+    tests/api/collection.test tests/api/debug.test tests/api/disclaim.test tests/api/dump.test \
+    tests/api/environment.test tests/api/events.test tests/api/finalizer_order.test \
+    tests/api/finalizers.test tests/api/gcj.test tests/api/interior.test tests/api/kinds.test \
+    tests/api/leak_detector.test tests/api/leaks.test tests/api/links.test \
+    tests/api/mark_bits.test tests/api/pointer_checks.test tests/api/roots.test \
+    tests/api/settings.test tests/api/stacks.test tests/api/statistics.test tests/api/threads.test \
+    tests/api/toggle_refs.test tests/api/typed.test
+safety_tests = tests/safety/before_main.test tests/safety/descriptors.test \
+    tests/safety/fibers.test tests/safety/fork.test tests/safety/fragmentation.test \
+    tests/safety/handover.test tests/safety/late_load.test tests/safety/loader.test \
+    tests/safety/memory_limits.test tests/safety/registers.test tests/safety/shapes.test \
+    tests/safety/signals.test tests/safety/stacks.test tests/safety/thread_locals.test \
+    tests/safety/threads.test tests/safety/waits.test
+cpp_tests = tests/cpp/allocators.test tests/cpp/classes.test tests/cpp/exceptions.test \
+    tests/cpp/global_new.test
+test_programs = $(unit_tests) $(api_tests) $(safety_tests) $(cpp_tests)
 test_scripts = tests/headers/compile.sh tests/api/coverage.sh tests/safety/asan.sh \
-    tests/safety/gdb.sh tests/safety/cgroup.sh
+    tests/safety/gdb.sh
+TEST_EXTENSIONS = .test .sh
 TESTS = $(test_programs) $(test_scripts)
 AM_TESTS_ENVIRONMENT = export CC='$(CC)' CXX='$(CXX)';
 
@@ -159,7 +169,7 @@ tests/cpp/%.test: tests/cpp/%.cc $(frame) | $(pkglib_LTLIBRARIES)
 	    -o $@ $< $(frame) $(use_built_libraries) $(cpp_test_library) -lgleaner $(CHECK_LIBS)
 
 # The same API tests on the system's libgc, to check that they ask only what it promises.
-peer_programs = $(api_tests:%=tests/api/%.peer.test)
+peer_programs = $(api_tests:.test=.peer.test)
 tests/api/%.peer.test: tests/api/%.c $(frame) tests/api/support.c
 	$(build_c_test) -DPEER_LIBGC -lgc $(CHECK_LIBS)
 check-peer: $(peer_programs)

@@ -108,7 +108,8 @@ static size_t memory_room(const struct cgroup *group)
     const char *stat = path_in(group, "memory.stat");
     size_t used = file_number(stat, group->unified ? "anon " : "total_rss ", 0) +
                   file_number(stat, group->unified ? "shmem " : "total_shmem ", 0);
-    return excess(limit, used);
+    size_t own = file_number("/proc/thread-self/status", "RssAnon:", 0) * KIB;
+    return excess(limit, max_size(used, own)); /* the cgroup's figures can lag */
 }
 
 size_t os_resident_room(void)

@@ -23,6 +23,7 @@ static struct {
 } shard_locks[ADDRESS_SHARDS];
 
 static volatile unsigned all_locks_depth;
+static _Alignas(CACHE_LINE_BYTES) volatile AO_t value_bytes_in_use;
 
 static size_t shard_of(uintptr_t address)
 {
@@ -103,6 +104,7 @@ static void drop_page_if_empty(const struct address_map *map, struct map_shard *
     shard->recent = NULL;
     table_remove(&shard->pages, key_of(page->start));
     list_remove(&page->node);
+    AO_fetch_and_add(&value_bytes_in_use, -(page->capacity * map->value_bytes));
     meta_free(page->values, page->capacity * map->value_bytes);
     meta_free(page, sizeof *page);
 }
@@ -150,6 +152,7 @@ static bool make_room(const struct address_map *map, struct map_page *page)
         meta_resize(page->values, page->capacity * map->value_bytes, capacity * map->value_bytes);
     if (values == NULL)
         return false;
+    AO_fetch_and_add(&value_bytes_in_use, (capacity - page->capacity) * map->value_bytes);
     page->values = values;
     page->capacity = (uint16_t)capacity;
     return true;
@@ -284,4 +287,9 @@ size_t address_map_count(const struct address_map *map)
     for (size_t i = 0; i < ADDRESS_SHARDS; i++)
         count += map->shards[i].count;
     return count;
+}
+
+size_t address_maps_bytes(void)
+{
+    return AO_load(&value_bytes_in_use);
 }

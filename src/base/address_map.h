@@ -50,5 +50,7 @@ void address_map_filter_range(struct address_map *map, struct range range, map_f
                               void *context);
 void address_map_remove_range(struct address_map *map, struct range range);
 size_t address_map_count(const struct address_map *map);
+/* The memory that all maps' values take. */
+size_t address_maps_bytes(void);
 
 #endif

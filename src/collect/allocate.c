@@ -105,7 +105,7 @@ static bool wants_collection(size_t bytes)
 {
     if (automatic_collection_disabled || GC_dont_gc)
         return false;
-    bool has_room = growth_heap_bytes() - pool_usage.in_use >= max_size(bytes, HBLK_BYTES);
+    bool has_room = growth_heap_bytes() - pool_usage.in_use >= bytes + LARGEST_REFILL_BYTES;
     if (GC_dont_expand && !has_room && growth_spent_bytes() >= growth_budget() / 8)
         return true;
     return growth_collection_is_due(bytes) && !(GC_use_entire_heap && has_room);

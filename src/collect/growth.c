@@ -1,14 +1,14 @@
 #include "src/collect/growth.h"
 
 #include "platform/process.h"
+#include "src/base/address_map.h"
 #include "src/base/meta.h"
 #include "src/collect/pacer.h"
 #include "src/heap/sweep.h"
 #include "src/mark/mark.h"
 #include "src/runtime/finalizers.h"
-#include "src/runtime/links.h"
 
-enum { STEP_SPANS = 512, RECORD_BYTES = 32 /* the cost of a finalizer or link, as roots */ };
+enum { STEP_SPANS = 512 };
 
 GC_word GC_free_space_divisor = 3;
 GC_on_heap_resize_proc GC_on_heap_resize;
@@ -36,7 +36,7 @@ static size_t footprint(void)
  */
 static size_t ledger(void)
 {
-    return occupied_bytes() + sweep_reclaimed_bytes();
+    return occupied_bytes() + sweep_reclaimed_bytes() + address_maps_bytes();
 }
 
 size_t growth_spent_bytes(void)
@@ -131,11 +131,12 @@ static void make_plan(void)
 {
     if (os_now() - ceiling.checked_at > SECOND)
         read_system_limits();
-    live_with_pointers = occupancy.with_pointers;
+    /* Counting what only waits for its finalizer would let garbage raise the budget. */
+    live_with_pointers = excess(occupancy.with_pointers, finalizers_queued_bytes());
     plan = pacer_plan((struct pacer_input){
-        .live_with_pointers = occupancy.with_pointers,
+        .live_with_pointers = live_with_pointers,
         .live_pointer_free = occupancy.pointer_free,
-        .roots = mark_root_bytes() + (finalizers_count() + links_count()) * RECORD_BYTES,
+        .roots = mark_root_bytes() + address_maps_bytes() / 2,
         .divisor = GC_free_space_divisor,
         .least_budget = growth_options.least_budget,
         .promised_heap = promised_bytes,

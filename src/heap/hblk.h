@@ -66,6 +66,7 @@ enum span_set {
     SPANS_UNSWEPT,   /* an unmarked cell is dead, though not yet CELL_FREE */
     SPANS_FREED_IN,  /* cells were freed by hand since the last count */
     SPANS_TO_RESCAN, /* a marked cell may have unmarked children */
+    BLOCKS_POINTED_AT, /* free when last marked, and yet some word pointed there */
     SPAN_SET_COUNT
 };
 

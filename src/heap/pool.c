@@ -2,6 +2,8 @@
 
 #include "platform/memory.h"
 
+#include <string.h>
+
 enum tier { NOT_FREE, RESIDENT, DISCARDED, UNMAPPED, TIER_COUNT };
 
 enum {
@@ -11,12 +13,20 @@ enum {
     MAX_GROWTH_BLOCKS = 32 * HUGE_PAGE_BLOCKS,
     SMALL_HEAP_BLOCKS = HUGE_PAGE_BLOCKS, /* these get ordinary pages */
     MAX_HOLES = 64,
+    WARY_BLOCKS = 2 * HUGE_PAGE_BLOCKS, /* this much is too much for a stale word to keep alive */
 };
 
 struct free_runs {
     uint64_t filled_bins; /* a bit may stay set after its bin empties */
     struct list_node *bins[BIN_COUNT];
     size_t blocks;
+};
+
+/* A search for room, and where in the run it was found. */
+struct fit {
+    size_t blocks;
+    bool wary; /* of blocks that something points at already */
+    size_t skipped;
 };
 
 struct pool_usage pool_usage;
@@ -102,17 +112,33 @@ static struct span *cut(struct span *run, size_t skipped, size_t blocks)
     return run + skipped;
 }
 
-static struct span *find_run(enum tier tier, size_t blocks)
+static bool fits(const struct span *run, struct fit *fit)
+{
+    const uint8_t *pointed_at = heap.sets[BLOCKS_POINTED_AT] + span_index(run), *stray;
+    for (fit->skipped = 0; fit->skipped + fit->blocks <= run->blocks;) {
+        if (!fit->wary || !(stray = memrchr(pointed_at + fit->skipped, true, fit->blocks)))
+            return true;
+        fit->skipped = (size_t)(stray - pointed_at) + 1;
+    }
+    return false;
+}
+
+static struct span *find_fit(enum tier tier, struct fit *fit)
 {
     struct free_runs *runs = &tiers[tier];
-    FOR_EACH_BIT (bin, runs->filled_bins & UINT64_MAX << bin_of(blocks)) {
+    FOR_EACH_BIT (bin, runs->filled_bins & UINT64_MAX << bin_of(fit->blocks)) {
         if (runs->bins[bin] == NULL)
             runs->filled_bins &= ~((uint64_t)1 << bin);
         for (struct list_node *node = runs->bins[bin]; node != NULL; node = node->next)
-            if (((struct span *)node)->blocks >= blocks)
+            if (fits((struct span *)node, fit))
                 return (struct span *)node;
     }
     return NULL;
+}
+
+static struct span *find_run(enum tier tier, size_t blocks)
+{
+    return find_fit(tier, &(struct fit){.blocks = blocks});
 }
 
 static struct span *a_longest_run(enum tier tier)
@@ -215,21 +241,29 @@ static bool within_limit(size_t blocks)
     return bytes_of(blocks) <= excess(limit, pool_usage.in_use);
 }
 
+static struct span *find_or_grow(struct fit *fit, enum pool_reach reach)
+{
+    struct span *run = find_fit(RESIDENT, fit);
+    if (run != NULL || reach == POOL_RESIDENT_ONLY)
+        return run;
+    run = find_fit(DISCARDED, fit);
+    return run == NULL && grow(fit->blocks) ? find_fit(DISCARDED, fit) : run;
+}
+
 struct span *pool_take(size_t blocks, size_t alignment, enum pool_reach reach)
 {
     if (!within_limit(blocks))
         return NULL;
-    size_t needed = blocks + alignment - 1;
-    struct span *run = find_run(RESIDENT, needed);
-    if (run == NULL && reach == POOL_MAY_GROW) {
-        run = find_run(DISCARDED, needed);
-        if (run == NULL && grow(needed))
-            run = find_run(DISCARDED, needed);
+    struct fit fit = {blocks + alignment - 1, blocks >= WARY_BLOCKS, 0};
+    struct span *run = find_or_grow(&fit, reach);
+    if (run == NULL && fit.wary && reach == POOL_MAY_GROW) {
+        fit.wary = false;
+        run = find_or_grow(&fit, reach);
     }
     if (run == NULL)
         return NULL;
-    size_t padding = align_up(span_start(run), bytes_of(alignment)) - span_start(run);
-    return claim(run, padding >> HBLK_SHIFT, blocks);
+    uintptr_t start = align_up(span_start(run + fit.skipped), bytes_of(alignment));
+    return claim(run, (start - span_start(run)) >> HBLK_SHIFT, blocks);
 }
 
 bool pool_extend(struct span *run, size_t blocks, enum pool_reach reach)

@@ -1,7 +1,7 @@
 /* pool.h - the free blocks, and the heap's dealings with the system.
  *
  * Job:       hand out runs of blocks by best fit, resident ones first; grow the heap; give pages
- *            back.
+ *            back.  A long run avoids blocks that a stale word would keep alive.
  * Invariant: a free run is in one tier and has no free neighbour in the same tier.  Runs that are
  *            not resident hold zeros.
  * Locking:   the allocation lock.

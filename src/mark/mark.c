@@ -35,6 +35,7 @@ void mark_begin(struct mark_plan plan)
     cycle.plan = plan;
     cycle.active = true;
     cycle.state = MS_INVALID;
+    memset(heap.sets[BLOCKS_POINTED_AT], false, heap_blocks());
     heap.colour = heap.colour == CELL_RED ? CELL_BLUE : CELL_RED;
 }
 
@@ -207,7 +208,8 @@ static bool accept_roots(struct range *range, enum pointer_rule rule)
         return false;
     if (unlikely(cycle.plan.observe_roots != NULL))
         cycle.plan.observe_roots(*range, rule);
-    cycle.root_bytes += range->high - range->low;
+    if (cycle.state == MS_PUSH_UNCOLLECTABLE)
+        cycle.root_bytes += range->high - range->low;
     note_new_work();
     return true;
 }

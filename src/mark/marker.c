@@ -7,7 +7,7 @@ enum {
     PIECE_BYTES = 1024,         /* a longer range is scanned in pieces */
     SHAREABLE_BYTES = 32 << 10, /* a longer one is worth splitting between markers */
     SHAREABLE_DEPTH = 4,
-    PREFETCH_DISTANCE = 16,
+    PREFETCH_DISTANCE = 32,
     DESCRIBED_COST_WORDS = 8,
 };
 
@@ -38,6 +38,11 @@ NOINLINE static void overflow(struct marker *marker, uintptr_t object)
     marker->overflowed = true;
 }
 
+NOINLINE static void note_stray_pointer(uintptr_t word)
+{
+    AO_char_store(&heap.sets[BLOCKS_POINTED_AT][(word - heap.base) >> HBLK_SHIFT], true);
+}
+
 void marker_push(struct marker *marker, struct mark_entry entry)
 {
     if (marker_room(marker) == 0)
@@ -66,8 +71,11 @@ ALWAYS_INLINE struct scan begin_scan(struct marker *marker, bool checks_displace
 ALWAYS_INLINE void mark_candidate(struct scan *scan, uintptr_t word)
 {
     struct cell cell;
-    if (!cell_find_in(scan->base, scan->extent, scan->headers, word, &cell))
+    if (!cell_find_in(scan->base, scan->extent, scan->headers, word, &cell)) {
+        if (unlikely(word - scan->base < scan->extent))
+            note_stray_pointer(word);
         return;
+    }
     /* Free cells and padding refuse the mark, so they retain nothing. */
     uint8_t state = AO_char_load(cell.state);
     if (state == scan->colour || unlikely(state == CELL_FREE))
@@ -166,7 +174,9 @@ ALWAYS_INLINE size_t work(struct marker *marker, size_t budget, bool checks_disp
         while (queued - scanned < PREFETCH_DISTANCE && scan.top > marker->bottom &&
                budget_bytes > 0) {
             struct mark_entry entry = pop_piece(&scan, &budget_bytes, piece);
+            /* The second line holds the rest of the object, or else a likely next one. */
             __builtin_prefetch((const void *)entry.start);
+            __builtin_prefetch((const void *)(entry.start + CACHE_LINE_BYTES));
             queue[queued++ % PREFETCH_DISTANCE] = entry;
         }
         if (scanned == queued)

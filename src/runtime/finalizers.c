@@ -20,7 +20,7 @@ static struct address_map registered = {.value_bytes = sizeof(struct finalizer)}
 static volatile unsigned char order_was_used[ORDER_UNREACHABLE + 1], data_was_in_heap;
 
 static struct vector queue; /* of struct due */
-static size_t next_to_run, next_to_announce;
+static size_t next_to_run, next_to_announce, queued_bytes;
 static volatile AO_t due_count;
 static uintptr_t hidden_cycle; /* inverted, or zero */
 
@@ -100,8 +100,12 @@ static bool enqueue(uintptr_t object, const struct finalizer *finalizer)
 static bool keep_unless_dead(uintptr_t object, void *value, void *last_turn)
 {
     const struct finalizer *finalizer = value;
-    if (address_survives(object) || (finalizer->order == ORDER_UNREACHABLE && !*(bool *)last_turn))
+    struct cell cell;
+    if (!cell_find(object, &cell))
+        return false;
+    if (cell_is_marked(cell) || (finalizer->order == ORDER_UNREACHABLE && !*(bool *)last_turn))
         return true;
+    queued_bytes += cell_bytes(cell);
     if (enqueue(object, finalizer))
         return false;
     mark_root((const void *)object); /* no memory: it stays registered until there is */
@@ -135,6 +139,7 @@ static bool was_used(enum finalizer_order order)
 void finalizers_queue_dead(void)
 {
     compact_queue();
+    queued_bytes = 0;
     if (was_used(ORDER_TOPOLOGICAL) || was_used(ORDER_IGNORE_SELF) || was_used(ORDER_UNREACHABLE))
         address_map_filter(&registered, mark_dependents, NULL);
     queue_dead(false);
@@ -196,9 +201,9 @@ size_t finalizers_run(void)
     return count;
 }
 
-size_t finalizers_count(void)
+size_t finalizers_queued_bytes(void)
 {
-    return address_map_count(&registered);
+    return queued_bytes;
 }
 
 static bool dump_finalizer(uintptr_t object, void *finalizer, void *unused)

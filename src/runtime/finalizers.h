@@ -44,7 +44,8 @@ bool finalizers_are_due(void);
 /* Returns how many ran. */
 size_t finalizers_run(void);
 
-size_t finalizers_count(void);
+/* The size of the objects that the last collection queued. */
+size_t finalizers_queued_bytes(void);
 void finalizers_dump(void);
 
 #endif

@@ -97,11 +97,6 @@ void links_clear_long(void)
     forget_links_of_dead_holders(LINK_LONG);
 }
 
-size_t links_count(void)
-{
-    return address_map_count(&targets[LINK_SHORT]) + address_map_count(&targets[LINK_LONG]);
-}
-
 static bool dump_link(uintptr_t link, void *target, void *length)
 {
     print(CHANNEL_OUT, "%s link at %p to %p\n", (const char *)length, (void *)link,

@@ -22,7 +22,6 @@ void links_forget_within(struct range range);
 void links_clear_short(void);
 void links_clear_long(void);
 
-size_t links_count(void);
 void links_dump(void);
 
 #endif

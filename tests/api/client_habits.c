@@ -1,5 +1,4 @@
 /* client_habits.c - what ECL, Nix, Neko and w3m assume beyond the documented behaviour. */
-#define GC_NO_THREAD_REDIRECTS
 #include "tests/api/support.h"
 
 #include <gc/gc_mark.h>
@@ -19,14 +18,16 @@ static void start_like_ecl(void)
     GC_clear_roots();
 }
 
-START_TEST(without_static_data_only_added_roots_count)
+START_TEST(added_roots_count_until_they_are_cleared)
 {
+    void **slots = calloc(WATCHED, sizeof *slots);
     start_like_ecl();
-    GC_add_roots((void *)statics, (void *)(statics + WATCHED));
-    fill_with_watched(statics);
+    GC_add_roots(slots, slots + WATCHED);
+    fill_with_watched(slots);
     assert_watched_live();
     GC_clear_roots();
     assert_watched_die();
+    free(slots);
 }
 END_TEST
 
@@ -143,6 +144,12 @@ START_TEST(neko_configures_through_the_variables)
     ck_assert_uint_eq(GC_size(GC_malloc(16)), 16);
 
     fill_with_watched(statics);
+#ifndef PEER_LIBGC
+    /* The variable is about libraries: the program's own data stays a root. */
+    assert_watched_live();
+    for (int i = 0; i < WATCHED; i++)
+        statics[i] = NULL;
+#endif
     assert_watched_die();
 }
 END_TEST
@@ -169,7 +176,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_test(tests, without_static_data_only_added_roots_count);
+    tcase_add_test(tests, added_roots_count_until_they_are_cleared);
     tcase_add_loop_test(tests, ecl_marking_an_object_does_not_cancel_a_range_pushed_from_it, 0, 4);
     tcase_add_test(tests, ecl_hook_can_collect_raise_the_limit_allocate_and_leave);
     tcase_add_test(tests, ecl_can_load_a_library_under_the_lock);

@@ -1,5 +1,4 @@
 /* threads.c - creating, registering, stopping and suspending threads, and the allocation lock. */
-#define GC_NO_THREAD_REDIRECTS
 #include "tests/api/support.h"
 
 #include <atomic_ops.h>

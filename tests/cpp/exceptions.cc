@@ -1,5 +1,4 @@
 /* exceptions.cc - an exception thrown through the collector leaves it usable. */
-#define GC_THREADS
 #include "tests/cpp/support.h"
 
 namespace
