@@ -137,11 +137,16 @@ struct walk {
 static bool walk_list(const struct walk *walk, uintptr_t list)
 {
     uintptr_t at = peek_word(list, OS_LASTING);
-    for (; at != list; at = peek_word(at, walk->lifetime)) {
-        uintptr_t thread = at - LIBC_OFFSET(pthread_list);
-        if (at == 0 || peek_word(thread, walk->lifetime) != thread)
-            return false; /* every descriptor starts with its own address */
-        walk->visit(walk, thread);
+    for (size_t unfinished = 0; at != list; at = peek_word(at, walk->lifetime)) {
+        uintptr_t thread = at - LIBC_OFFSET(pthread_list), first_word;
+        /* A descriptor starts with its own address, or with zero while it is being set up. */
+        if (at == 0 || !peek(&first_word, thread, sizeof first_word, walk->lifetime) ||
+            (first_word != thread && first_word != 0))
+            return false;
+        if (first_word != 0)
+            walk->visit(walk, thread);
+        else if (walk->lifetime == OS_FLEETING && ++unfinished > MAX_ATTEMPTS)
+            return false;
     }
     return true;
 }

@@ -1,8 +1,9 @@
 /* stop.c - park threads in a signal handler.
  *
  * The signal is the one that libc reserves for setuid.  A program cannot block it, wait for it or
- * take it over through libc, and debuggers ignore it.  Ours come with SI_QUEUE and carry the
- * thread's record; libc's come from tgkill and are passed on.
+ * take it over through libc, and debuggers ignore it.  Ours are queued, and carry the thread's
+ * record; libc's come from tgkill and are passed on.  Ours claim to come from a timer because exec
+ * discards those, where any other would be left pending and kill the new program.
  */
 #include "platform/linux/context.h"
 #include "platform/process.h"
@@ -132,7 +133,7 @@ static void answer(struct os_thread *self, ucontext_t *interrupted)
 static void on_stop_signal(int number, siginfo_t *info, void *context)
 {
     signal_handler *pass_on = (signal_handler *)AO_load(&libc_handler);
-    if (info->si_code == SI_QUEUE && info->si_pid == process)
+    if (info->si_code == SI_TIMER && info->si_pid == process)
         answer(info->si_value.sival_ptr, context);
     else if ((AO_t)pass_on > (AO_t)SIG_IGN)
         pass_on(number, info, context);
@@ -175,7 +176,7 @@ void os_stop_prepare(void)
 
 static bool send_signal(struct os_thread *thread)
 {
-    siginfo_t info = {.si_signo = STOP_SIGNAL, .si_code = SI_QUEUE};
+    siginfo_t info = {.si_signo = STOP_SIGNAL, .si_code = SI_TIMER};
     info.si_pid = process;
     info.si_value.sival_ptr = thread;
     if (syscall(SYS_rt_tgsigqueueinfo, process, thread->tid, STOP_SIGNAL, &info) == 0)
@@ -204,10 +205,14 @@ enum os_stop_result os_stop_ask(struct os_thread *thread)
 
 unsigned os_stop_wait(uint64_t nanoseconds)
 {
-    unsigned count = AO_int_load_acquire(&awaited); /* pairs with stop_awaiting() */
-    while (count != 0 && os_wait(&awaited, count, nanoseconds))
-        count = AO_int_load_acquire(&awaited);
-    return count == 0 ? 0 : AO_int_load_acquire(&awaited);
+    /* The program's signals all come to this thread now, and must not put the deadline off. */
+    for (uint64_t deadline = os_now() + nanoseconds;;) {
+        unsigned count = AO_int_load_acquire(&awaited); /* pairs with stop_awaiting() */
+        uint64_t left = excess(deadline, os_now());
+        if (count == 0 || left == 0)
+            return count;
+        os_wait(&awaited, count, left);
+    }
 }
 
 bool os_stop_withdraw(struct os_thread *thread)

@@ -26,13 +26,13 @@ static uintptr_t inverted_coroutine_exit(void)
     return inverted;
 }
 
-static struct os_stack_switch switch_in_signal_frame(const ucontext_t *frame, uintptr_t address)
+static struct os_stack_switch switch_in_signal_frame(const ucontext_t *frame, uintptr_t address, uintptr_t sp)
 {
     uintptr_t low = (uintptr_t)frame->uc_stack.ss_sp;
     struct range stack = {low, low + frame->uc_stack.ss_size};
     uintptr_t previous_sp = (uintptr_t)frame->uc_mcontext.gregs[REG_RSP];
     uintptr_t saved_vectors = (uintptr_t)frame->uc_mcontext.fpregs;
-    bool genuine = low != 0 && frame->uc_link == NULL && range_holds(stack, address) &&
+    bool genuine = low != 0 && frame->uc_link == NULL && range_holds(stack, sp) && range_holds(stack, address) &&
                    saved_vectors - address < sizeof *frame && range_holds(stack, saved_vectors) &&
                    !range_holds(stack, previous_sp);
     if (!genuine)
@@ -50,7 +50,7 @@ struct os_stack_switch os_find_stack_switch(struct range frames, uintptr_t sp)
         if (at + kernel_context_bytes > frames.high)
             continue;
         struct os_stack_switch signal =
-            switch_in_signal_frame((const ucontext_t *)at, sp + (at - frames.low));
+            switch_in_signal_frame((const ucontext_t *)at, sp + (at - frames.low), sp);
         if (signal.found)
             return signal;
     }

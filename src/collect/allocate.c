@@ -218,7 +218,7 @@ bool allocate_in_place(struct cell cell, size_t bytes)
         return false;
     struct span *span = cell_span(cell);
     size_t old_bytes = span->object_bytes, old_room = (size_t)span->blocks << HBLK_SHIFT;
-    bytes = align_up(bytes, GRANULE_BYTES);
+    bytes = align_up(bytes, HBLK_BYTES); /* so that small steps rarely come here */
     alloc_lock_acquire();
     growth_check_limits(bytes - old_bytes);
     /* It grows the heap only where the heap would have to grow for a copy too. */

@@ -50,11 +50,15 @@ static void report(GC_EventType event)
         cycle_options.on_event(event);
 }
 
-static void push_roots(void)
+static void call_root_hook(void)
 {
-    /* The hook comes first, since it may say which stacks the threads are on. */
     if (GC_push_other_roots != NULL)
         GC_push_other_roots();
+}
+
+static void push_roots(void)
+{
+    call_root_hook(); /* first, since it may say which stacks the threads are on */
     roots_push_static();
     stacks_push();
     finalizers_push_roots();
@@ -109,8 +113,10 @@ static void pause_and_mark(uintptr_t sp, void *context)
     struct cycle *cycle = context;
     report(GC_EVENT_PRE_STOP_WORLD);
     growth_finish_sweep();
-    if (!world_stop())
+    if (!world_stop()) {
+        call_root_hook(); /* it may release a lock that the start callback took */
         return;
+    }
     os_thread_describe_self(&this_thread->os, sp);
     report(GC_EVENT_POST_STOP_WORLD);
 

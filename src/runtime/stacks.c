@@ -155,13 +155,22 @@ static uintptr_t scan_foreign(const struct thread *thread, struct range own, uin
     return entry.previous_sp;
 }
 
+/* After a stack overflow, the interrupted stack pointer is below its stack. */
+static uintptr_t past_guard_pages(uintptr_t sp)
+{
+    for (uintptr_t at = sp; sp != 0 && at - sp < MIB; at = align_up(at + 1, os_page_bytes()))
+        if (os_is_mapped(at) && os_readable_end((struct range){at, at + 1}) > at)
+            return at;
+    return 0;
+}
+
 static void scan_stacks_of(const struct thread *thread)
 {
     uintptr_t sp = thread->os.sp;
     struct range own = os_stack_of(thread->os.id, sp);
     /* From a signal stack, perhaps to a coroutine's, and from there to the thread's own. */
     for (int hops = 0; hops < 2 && sp != 0 && !range_holds(own, sp); hops++)
-        sp = scan_foreign(thread, own, sp);
+        sp = past_guard_pages(scan_foreign(thread, own, sp));
     if (!range_holds(own, sp)) {
         scan_abandoned(thread, own);
         return;

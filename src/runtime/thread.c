@@ -165,6 +165,8 @@ void thread_retire(struct thread *self)
 
 void thread_block(struct thread *self, uintptr_t sp)
 {
+    if (self->role == ROLE_STRANGER)
+        pthread_setspecific(key, self); /* libc cleared it as the thread began to end */
     /* If it allocates all the same, after a longjmp for instance, the slow path unblocks it. */
     this_thread = &absent_thread;
     os_thread_block(&self->os, sp);

@@ -9,12 +9,14 @@
 #define LONGEST_WAIT (20 * MILLISECOND)
 #define PATIENCE SECOND
 
+enum { MAX_LOOKS = 100 };
+
 GC_on_thread_event_proc on_thread_event;
 
 static struct {
     bool stopped, others_run;
     pid_t unstoppable;
-    size_t newly_asked;
+    size_t newly_asked, newly_gone;
 } world;
 
 static bool is_program_thread(const struct thread *thread)
@@ -32,6 +34,7 @@ static void ask(struct thread *thread)
         world.newly_asked++;
         break;
     case OS_STOP_GONE:
+        world.newly_gone++;
         thread_drop(thread);
         break;
     case OS_STOP_FAILED:
@@ -43,8 +46,10 @@ static void ask(struct thread *thread)
 static void ask_known_threads(void)
 {
     FOR_EACH_THREAD (thread) {
-        if (thread->role == ROLE_INERT && os_thread_fate(thread->os.tid) != OS_THREAD_INERT)
-            thread->role = ROLE_STRANGER; /* gone, and perhaps its id is in use again */
+        /* It may be gone, and its id in use again; but not the main thread's. */
+        if (thread->role == ROLE_INERT && thread->os.tid != os_current_pid() &&
+            os_thread_fate(thread->os.tid) != OS_THREAD_INERT)
+            thread->role = ROLE_STRANGER;
         if (is_program_thread(thread) || thread->role == ROLE_HELPER)
             ask(thread);
     }
@@ -105,12 +110,16 @@ static bool knows_every_thread(void)
 /* Returns whether it found any.  They may have started others meanwhile. */
 static bool ask_unknown_threads(void)
 {
-    if (knows_every_thread())
-        return false;
     world.newly_asked = 0;
-    os_list_threads(ask_if_unknown);
-    if (world.newly_asked == 0)
-        os_list_libc_threads(ask_if_unknown);
+    for (int look = 0; look < MAX_LOOKS && !knows_every_thread(); look++) {
+        world.newly_gone = 0;
+        os_list_threads(ask_if_unknown);
+        if (world.newly_asked == 0)
+            os_list_libc_threads(ask_if_unknown);
+        /* One that ended before it was asked may have left a successor. */
+        if (world.newly_asked > 0 || world.newly_gone == 0)
+            break;
+    }
     return world.newly_asked > 0;
 }
 
