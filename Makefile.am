@@ -7,11 +7,11 @@ AM_CXXFLAGS = -std=c++17 -fsized-deallocation -pthread $(WARNINGS)
 
 ## The collector
 
-platform_sources = platform/compiler.h platform/memory.h platform/process.h platform/roots.h \
-    platform/threads.h platform/glibc/descriptors.c platform/glibc/internals.h \
-    platform/glibc/objects.c platform/linux/context.h platform/linux/fake_stacks.c \
-    platform/linux/limits.c platform/linux/memory.c platform/linux/probe.c \
-    platform/linux/process.c platform/linux/stop.c platform/linux/tasks.c \
+platform_sources = platform/compiler.h platform/dirty.h platform/memory.h platform/process.h \
+    platform/roots.h platform/threads.h platform/glibc/descriptors.c platform/glibc/internals.h \
+    platform/glibc/objects.c platform/linux/context.h platform/linux/dirty.c \
+    platform/linux/fake_stacks.c platform/linux/limits.c platform/linux/memory.c \
+    platform/linux/probe.c platform/linux/process.c platform/linux/stop.c platform/linux/tasks.c \
     platform/linux/text_file.c platform/linux/text_file.h platform/x86_64/bytes.h \
     platform/x86_64/frames.c platform/x86_64/waits.c
 base_sources = src/base/address_map.c src/base/address_map.h src/base/alloc_lock.c \
@@ -28,12 +28,16 @@ runtime_sources = src/runtime/cache.c src/runtime/cache.h src/runtime/finalizers
     src/runtime/links.h src/runtime/roots.c src/runtime/roots.h src/runtime/stacks.c \
     src/runtime/stacks.h src/runtime/thread.c src/runtime/thread.h src/runtime/toggle_refs.c \
     src/runtime/toggle_refs.h src/runtime/world.c src/runtime/world.h
-collect_sources = src/collect/allocate.c src/collect/allocate.h src/collect/condemned.c \
+collect_sources = src/collect/allocate.c src/collect/allocate.h src/collect/cards.c \
+    src/collect/cards.h src/collect/ceiling.c src/collect/ceiling.h src/collect/condemned.c \
     src/collect/condemned.h src/collect/cycle.c src/collect/cycle.h src/collect/dump.c \
-    src/collect/dump.h src/collect/environment.c src/collect/environment.h src/collect/growth.c \
-    src/collect/growth.h src/collect/helpers.c src/collect/helpers.h src/collect/pacer.c \
-    src/collect/pacer.h src/collect/reference.c src/collect/reference.h src/collect/release.c \
-    src/collect/release.h src/collect/startup.c src/collect/startup.h
+    src/collect/dump.h src/collect/environment.c src/collect/environment.h \
+    src/collect/finalizing.c src/collect/finalizing.h src/collect/growth.c src/collect/growth.h \
+    src/collect/helpers.c src/collect/helpers.h src/collect/incremental.c \
+    src/collect/incremental.h src/collect/nursery.c src/collect/nursery.h src/collect/pacer.c \
+    src/collect/pacer.h src/collect/pause.c src/collect/pause.h src/collect/reference.c \
+    src/collect/reference.h src/collect/release.c src/collect/release.h src/collect/schedule.c \
+    src/collect/schedule.h src/collect/startup.c src/collect/startup.h
 api_sources = src/api/allocation.c src/api/allocation.h src/api/collection.c src/api/debug.c \
     src/api/disclaim.c src/api/finalization.c src/api/gcj.c src/api/incremental.c \
     src/api/lifecycle.c src/api/marking.c src/api/pointer_checks.c src/api/pthreads.c \
@@ -107,7 +111,10 @@ demo: examples/demo
 ## Tests
 
 # Each test program is one source file.  One rule builds each group, so adding a name is enough.
-unit_tests =
+unit_tests = tests/unit/caches.test tests/unit/containers.test tests/unit/descriptors.test \
+    tests/unit/graphs.test tests/unit/hblk.test tests/unit/mark.test tests/unit/meta.test \
+    tests/unit/pacer.test tests/unit/pool.test tests/unit/settings.test \
+    tests/unit/size_classes.test tests/unit/sweep.test tests/unit/verifier.test
 api_tests = tests/api/allocation.test tests/api/bad_input.test tests/api/batches.test \
     tests/api/client_crystal.test tests/api/client_guile.test tests/api/client_habits.test \
     tests/api/collection.test tests/api/debug.test tests/api/disclaim.test tests/api/dump.test \
@@ -127,7 +134,7 @@ cpp_tests = tests/cpp/allocators.test tests/cpp/classes.test tests/cpp/exception
     tests/cpp/global_new.test
 test_programs = $(unit_tests) $(api_tests) $(safety_tests) $(cpp_tests)
 test_scripts = tests/headers/compile.sh tests/api/coverage.sh tests/safety/asan.sh \
-    tests/safety/gdb.sh
+    tests/safety/gdb.sh tests/safety/cgroup.sh tests/unit/races.sh
 TEST_EXTENSIONS = .test .sh
 TESTS = $(test_programs) $(test_scripts)
 AM_TESTS_ENVIRONMENT = export CC='$(CC)' CXX='$(CXX)';

@@ -28,6 +28,8 @@ enum os_map_result os_map_at(uintptr_t start, size_t bytes, bool executable);
 /* Gives the pages back; on success they read as zero. */
 bool os_discard(uintptr_t start, size_t bytes);
 void os_use_huge_pages(uintptr_t start, size_t bytes, bool wanted);
+/* Ignores every later wish for them. */
+void os_forgo_huge_pages(void);
 
 /* Whether any mapping covers the address.  Unlike a read, this never makes a stack grow. */
 bool os_is_mapped(uintptr_t address);

@@ -38,6 +38,7 @@ void os_visit_fake_frames(void *fake_stack, struct range stack, os_range_visitor
 /* What the frames in a range say of a switch from another stack. */
 struct os_stack_switch {
     bool found;
+    bool in_handler;       /* of a signal, on any stack; old frames can make it true by mistake */
     uintptr_t top;         /* where the stack that was switched to ends, or zero */
     uintptr_t previous_sp; /* with its red zone, or zero */
 };

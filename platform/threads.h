@@ -22,7 +22,8 @@ struct os_thread {
     pid_t tid;
     pthread_t id;
     uintptr_t sp;
-    void *fake_stack; /* AddressSanitizer's */
+    uintptr_t calling_sp; /* where it waits in a call, or zero if it was stopped as it ran */
+    void *fake_stack;     /* AddressSanitizer's */
     struct os_thread *next_enlisted;
 };
 

@@ -18,6 +18,21 @@ GC_API int gleaner_add_stack(void *low, size_t bytes, void *const *saved_sp);
  * GC_NOT_FOUND. */
 GC_API int gleaner_remove_stack(void *low);
 
+/* Collects only what was allocated since the last collection, and returns 1.  Where that is not
+ * possible, it makes a full collection and returns 0. */
+GC_API int gleaner_collect_minor(void);
+
+struct gleaner_stats {
+    GC_word full_collections, minor_collections, incremental_collections;
+    /* Each stop of the world counts, incremental steps too. */
+    GC_word pauses, total_pause_nanoseconds, longest_pause_nanoseconds;
+    /* Zero if every collection must be a full one, by the system's choice or by a setting. */
+    GC_word tracks_writes;
+};
+
+/* Fills in the counts since the program started. */
+GC_API void gleaner_get_stats(struct gleaner_stats *stats) GC_ATTR_NONNULL(1);
+
 GC_END_DECLS
 
 #endif

@@ -23,6 +23,9 @@ struct kernel_action {
 /* Adds what the kernel needs to return from the handler. */
 void context_complete_action(struct kernel_action *action);
 
+/* Zero if the thread was running its own code. */
+uintptr_t context_sp_if_in_system_call(const ucontext_t *interrupted);
+
 /* The last thing that a handler does.  If it interrupted a sleep, a poll or a timed futex wait,
  * waits out the rest under the thread's own signal mask and makes that the call's result. */
 void context_finish_wait(ucontext_t *interrupted);

@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+static bool huge_pages_forgone;
+
 size_t os_page_bytes(void)
 {
     return (size_t)getpagesize();
@@ -62,5 +64,10 @@ bool os_discard(uintptr_t start, size_t bytes)
 
 void os_use_huge_pages(uintptr_t start, size_t bytes, bool wanted)
 {
-    madvise((void *)start, bytes, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    madvise((void *)start, bytes, wanted && !huge_pages_forgone ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+}
+
+void os_forgo_huge_pages(void)
+{
+    huge_pages_forgone = true;
 }

@@ -56,7 +56,7 @@ void os_thread_reset(struct os_thread *thread, pid_t tid)
 void os_thread_describe_self(struct os_thread *self, uintptr_t sp)
 {
     self->id = pthread_self();
-    self->sp = sp;
+    self->sp = self->calling_sp = sp;
     self->fake_stack = os_current_fake_stack();
 }
 
@@ -112,6 +112,7 @@ static void park(struct os_thread *self, const ucontext_t *interrupted)
     unsigned releases = AO_int_load(&self->releases);
     uintptr_t blocking_sp = self->sp; /* the thread may be halfway through os_thread_block() */
     os_thread_describe_self(self, (uintptr_t)interrupted);
+    self->calling_sp = context_sp_if_in_system_call(interrupted);
     AO_int_store_release(&self->state, PARKED);
     stop_awaiting();
     for (;;) {
@@ -120,7 +121,7 @@ static void park(struct os_thread *self, const ucontext_t *interrupted)
             break;
         os_wait(&gate, seen, FOREVER);
     }
-    self->sp = blocking_sp;
+    self->sp = self->calling_sp = blocking_sp;
 }
 
 static void answer(struct os_thread *self, ucontext_t *interrupted)

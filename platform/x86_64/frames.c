@@ -26,18 +26,23 @@ static uintptr_t inverted_coroutine_exit(void)
     return inverted;
 }
 
-static struct os_stack_switch switch_in_signal_frame(const ucontext_t *frame, uintptr_t address, uintptr_t sp)
+/* The kernel saves the vector registers just above the context, and points to them. */
+static bool is_signal_frame(const ucontext_t *frame, uintptr_t address)
+{
+    return (uintptr_t)frame->uc_mcontext.fpregs - address < sizeof *frame && frame->uc_link == NULL;
+}
+
+static void look_for_signal_stack(const ucontext_t *frame, uintptr_t address, uintptr_t sp,
+                                  struct os_stack_switch *result)
 {
     uintptr_t low = (uintptr_t)frame->uc_stack.ss_sp;
     struct range stack = {low, low + frame->uc_stack.ss_size};
     uintptr_t previous_sp = (uintptr_t)frame->uc_mcontext.gregs[REG_RSP];
-    uintptr_t saved_vectors = (uintptr_t)frame->uc_mcontext.fpregs;
-    bool genuine = low != 0 && frame->uc_link == NULL && range_holds(stack, sp) && range_holds(stack, address) &&
-                   saved_vectors - address < sizeof *frame && range_holds(stack, saved_vectors) &&
-                   !range_holds(stack, previous_sp);
-    if (!genuine)
-        return (struct os_stack_switch){0};
-    return (struct os_stack_switch){true, stack.high, previous_sp - RED_ZONE_BYTES};
+    result->in_handler = true;
+    /* A frame on a stack that the thread is not on is left from an earlier signal. */
+    if (low != 0 && range_holds(stack, sp) && range_holds(stack, address) &&
+        !range_holds(stack, previous_sp))
+        *result = (struct os_stack_switch){true, true, stack.high, previous_sp - RED_ZONE_BYTES};
 }
 
 struct os_stack_switch os_find_stack_switch(struct range frames, uintptr_t sp)
@@ -45,14 +50,12 @@ struct os_stack_switch os_find_stack_switch(struct range frames, uintptr_t sp)
     uintptr_t coroutine_exit = inverted_coroutine_exit();
     struct os_stack_switch result = {0};
     /* A call leaves its return address just below a multiple of 16, and so does the kernel. */
-    for (uintptr_t at = align_down(frames.low, 16) + 16; at <= frames.high; at += 16) {
+    uintptr_t at = align_down(frames.low, 16) + 16;
+    for (; at <= frames.high && result.top == 0; at += 16) {
+        uintptr_t address = sp + (at - frames.low);
         result.found |= ~((const any_word *)at)[-1] == coroutine_exit;
-        if (at + kernel_context_bytes > frames.high)
-            continue;
-        struct os_stack_switch signal =
-            switch_in_signal_frame((const ucontext_t *)at, sp + (at - frames.low), sp);
-        if (signal.found)
-            return signal;
+        if (at + kernel_context_bytes <= frames.high && is_signal_frame((void *)at, address))
+            look_for_signal_stack((void *)at, address, sp, &result);
     }
     return result;
 }

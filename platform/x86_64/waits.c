@@ -13,6 +13,8 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+enum { JUMP_BUFFER_WORDS = 5, SYSCALL_BYTES = 2 };
+
 /* A later stop finds the jump buffer in r9 and unwinds to it: returning would erase the kernel's
  * note, and waiting again in the inner handler would pile up frames. */
 long restart_under_mask(const sigset_t *mask, void **retry);
@@ -121,7 +123,7 @@ static bool is_finishing_wait(const greg_t *registers)
 
 NOINLINE static void wait_out(ucontext_t *interrupted, bool absolute_sleep)
 {
-    void *retry[5];
+    void *retry[JUMP_BUFFER_WORDS + 1] = {[JUMP_BUFFER_WORDS] = interrupted};
     (void)__builtin_setjmp(retry);
     greg_t *registers = interrupted->uc_mcontext.gregs;
     const sigset_t *mask = &interrupted->uc_sigmask;
@@ -130,6 +132,16 @@ NOINLINE static void wait_out(ucontext_t *interrupted, bool absolute_sleep)
                                         : restart_under_mask(mask, retry);
     /* A stop that lands as this handler returns must not take the result for a new interruption. */
     registers[REG_RCX] = 0;
+}
+
+uintptr_t context_sp_if_in_system_call(const ucontext_t *interrupted)
+{
+    const greg_t *registers = interrupted->uc_mcontext.gregs;
+    if (is_finishing_wait(registers))
+        registers = ((ucontext_t **)registers[REG_R9])[JUMP_BUFFER_WORDS]->uc_mcontext.gregs;
+    /* To restart a call, the kernel steps back over the instruction. */
+    greg_t ahead = registers[REG_RCX] - registers[REG_RIP];
+    return ahead == 0 || ahead == SYSCALL_BYTES ? (uintptr_t)registers[REG_RSP] : 0;
 }
 
 void context_finish_wait(ucontext_t *interrupted)

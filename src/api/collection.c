@@ -1,9 +1,12 @@
 /* collection.c - starting, preventing, pacing and watching collections. */
 #include "src/api/setting.h"
 #include "src/base/message.h"
-#include "src/collect/allocate.h"
+#include "src/collect/ceiling.h"
 #include "src/collect/cycle.h"
 #include "src/collect/environment.h"
+#include "src/collect/finalizing.h"
+#include "src/collect/pause.h"
+#include "src/collect/schedule.h"
 #include "src/collect/startup.h"
 #include "src/runtime/world.h"
 
@@ -11,9 +14,9 @@ static bool collect(GC_stop_func give_up, enum shrink shrink)
 {
     bool collected;
     collector_enter();
-    WITH_ALLOC_LOCK(collected =
-                        cycle_collect(give_up ? give_up : cycle_options.default_stop, shrink));
-    cycle_finalize();
+    WITH_ALLOC_LOCK(collected = cycle_collect(SCOPE_FULL, shrink,
+                                              give_up ? give_up : cycle_options.default_stop));
+    finalize_if_due();
     return collected;
 }
 
@@ -58,7 +61,7 @@ int GC_expand_hp(size_t bytes)
 
 void GC_set_max_heap_size(GC_word bytes)
 {
-    WITH_ALLOC_LOCK(growth_set_max_heap(bytes));
+    WITH_ALLOC_LOCK(ceiling_set_max_heap(bytes));
 }
 
 DEFINE_SETTING(free_space_divisor, GC_word, GC_free_space_divisor)
@@ -68,8 +71,8 @@ DEFINE_SETTING(max_retries, GC_word, GC_max_retries)
 DEFINE_SETTING(force_unmap_on_gcollect, int, client_settings.unmap_on_gcollect)
 DEFINE_LOCKED_SETTING(disable_automatic_collection, int, automatic_collection_disabled)
 DEFINE_LOCKED_SETTING(stop_func, GC_stop_func, cycle_options.default_stop)
-DEFINE_LOCKED_SETTING(start_callback, GC_start_callback_proc, cycle_options.on_start)
-DEFINE_LOCKED_SETTING(on_collection_event, GC_on_collection_event_proc, cycle_options.on_event)
+DEFINE_LOCKED_SETTING(start_callback, GC_start_callback_proc, pause_hooks.on_start)
+DEFINE_LOCKED_SETTING(on_collection_event, GC_on_collection_event_proc, pause_hooks.on_event)
 DEFINE_LOCKED_SETTING(on_thread_event, GC_on_thread_event_proc, on_thread_event)
 DEFINE_LOCKED_SETTING(on_heap_resize, GC_on_heap_resize_proc, GC_on_heap_resize)
 

@@ -67,18 +67,19 @@ int GC_is_marked(const void *object)
     return cell_find((uintptr_t)object, &cell) && counts_as_marked(cell);
 }
 
-/* A sweep that is still to come must not take the client's change for the collection's verdict. */
+/* A sweep that is still to come must not take the client's change for a collection's verdict, and
+ * no later collection may build on it. */
 static bool find_settled(const void *object, struct cell *cell)
 {
     if (!mark_is_active())
-        WITH_ALLOC_LOCK(growth_finish_sweep());
+        WITH_ALLOC_LOCK((growth_finish_sweep(), mark_distrust()));
     return cell_find((uintptr_t)object, cell) && AO_char_load(cell->state) != CELL_FREE;
 }
 
 void GC_set_mark_bit(const void *object)
 {
     struct cell cell;
-    if (!find_settled(object, &cell) || (mark_is_active() && cell_is_marked(cell)))
+    if (!find_settled(object, &cell))
         return;
     cell_set_state(cell, heap.colour);
     reference_record_unscanned(cell);

@@ -1,14 +1,17 @@
 /* statistics.c - sizes, counts and dumps. */
 #include "platform/process.h"
 #include "src/api/setting.h"
+#include "src/collect/cards.h"
 #include "src/collect/cycle.h"
 #include "src/collect/dump.h"
+#include "src/collect/pause.h"
 #include "src/collect/startup.h"
 #include "src/heap/sweep.h"
 #include "src/runtime/finalizers.h"
 #include "src/runtime/links.h"
 
 #include <gc/gc_inline.h>
+#include <gc/gleaner.h>
 
 static bool measuring;
 static uint64_t time_before_measuring;
@@ -25,12 +28,12 @@ DEFINE_GETTER(free_bytes, size_t, excess(growth_heap_bytes(), pool_usage.in_use)
 DEFINE_GETTER(unmapped_bytes, size_t, excess(growth_peak_heap_bytes(), growth_heap_bytes()))
 DEFINE_GETTER(obtained_from_os_bytes, size_t, pool_usage.obtained)
 DEFINE_GETTER(total_bytes, size_t, byte_totals.allocated + own_counts()->allocated)
-DEFINE_GETTER(bytes_since_gc, size_t, GC_get_total_bytes() - totals_at_collection.allocated)
+DEFINE_GETTER(bytes_since_gc, size_t, GC_get_total_bytes() - cycle_totals.allocated)
 DEFINE_GETTER(expl_freed_bytes_since_gc, size_t,
-              byte_totals.freed + own_counts()->freed - totals_at_collection.freed)
+              byte_totals.freed + own_counts()->freed - cycle_totals.freed)
 DEFINE_GETTER(non_gc_bytes, GC_word, GC_non_gc_bytes + own_counts()->uncollectable)
 DEFINE_GETTER(full_gc_total_time, unsigned long,
-              measuring ? (cycle_total_time - time_before_measuring) / MILLISECOND : 0)
+              measuring ? (cycle_totals.full_time - time_before_measuring) / MILLISECOND : 0)
 
 void GC_set_non_gc_bytes(GC_word bytes)
 {
@@ -40,7 +43,7 @@ void GC_set_non_gc_bytes(GC_word bytes)
 void GC_start_performance_measurement(void)
 {
     if (!measuring)
-        time_before_measuring = cycle_total_time;
+        time_before_measuring = cycle_totals.full_time;
     measuring = true;
 }
 
@@ -78,12 +81,12 @@ size_t GC_get_prof_stats_unsafe(struct GC_prof_stats_s *stats, size_t bytes)
         .free_bytes_full = GC_get_free_bytes() + GC_get_unmapped_bytes(),
         .unmapped_bytes = GC_get_unmapped_bytes(),
         .bytes_allocd_since_gc = GC_get_bytes_since_gc(),
-        .allocd_bytes_before_gc = totals_at_collection.allocated,
+        .allocd_bytes_before_gc = cycle_totals.allocated,
         .non_gc_bytes = GC_get_non_gc_bytes(),
         .gc_no = GC_gc_no,
         .markers_m1 = (GC_word)GC_parallel,
-        .bytes_reclaimed_since_gc = sweep_reclaimed_bytes() - totals_at_collection.reclaimed,
-        .reclaimed_bytes_before_gc = totals_at_collection.reclaimed,
+        .bytes_reclaimed_since_gc = sweep_reclaimed_bytes() - cycle_totals.reclaimed,
+        .reclaimed_bytes_before_gc = cycle_totals.reclaimed,
         .expl_freed_bytes_since_gc = GC_get_expl_freed_bytes_since_gc(),
         .obtained_from_os_bytes = GC_get_obtained_from_os_bytes(),
     };
@@ -98,6 +101,22 @@ size_t GC_get_prof_stats(struct GC_prof_stats_s *stats, size_t bytes)
 {
     WITH_ALLOC_LOCK(bytes = GC_get_prof_stats_unsafe(stats, bytes));
     return bytes;
+}
+
+void gleaner_get_stats(struct gleaner_stats *stats)
+{
+    collector_enter();
+    alloc_lock_acquire();
+    *stats = (struct gleaner_stats){
+        .full_collections = cycle_totals.collections[SCOPE_FULL],
+        .minor_collections = cycle_totals.collections[SCOPE_MINOR],
+        .incremental_collections = cycle_totals.collections[SCOPE_INCREMENTAL],
+        .pauses = pause_times.count,
+        .total_pause_nanoseconds = pause_times.total,
+        .longest_pause_nanoseconds = pause_times.longest,
+        .tracks_writes = growth_options.generational && cards_prepare(),
+    };
+    alloc_lock_release();
 }
 
 void GC_dump_named(const char *title)

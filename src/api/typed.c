@@ -45,6 +45,8 @@ static struct GC_ms_entry *trace_elements(GC_word *first, struct GC_ms_entry *to
     struct tracer *tracer = (struct tracer *)top;
     uintptr_t start = (uintptr_t)first;
     const struct array_tail *tail = tail_of(start, sizeof *tail);
+    /* Between incremental steps the array may have been freed, and its cell used again. */
+    count = min_size(count, excess((uintptr_t)tail, start) / max_size(tail->element_bytes, 1));
     /* Halves keep each step short, and let other markers take a share. */
     while (count > ELEMENTS_AT_A_TIME) {
         size_t upper = count / 2;

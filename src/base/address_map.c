@@ -92,7 +92,7 @@ static struct map_page *add_page(struct map_shard *shard, uintptr_t address)
         return NULL;
     }
     page->start = align_down(address, PAGE_BYTES);
-    list_push(&shard->list, &page->node);
+    list_push(&shard->pages_by_standing[PAGE_FRESH], &page->node);
     return page;
 }
 
@@ -143,6 +143,14 @@ void *address_map_find(struct address_map *map, uintptr_t address)
     return page->values + rank_of(page, word_of(address)) * map->value_bytes;
 }
 
+static void set_standing(struct map_shard *shard, struct map_page *page, enum standing standing)
+{
+    if (shard->pages_by_standing[standing] == &page->node)
+        return;
+    list_remove(&page->node);
+    list_push(&shard->pages_by_standing[standing], &page->node);
+}
+
 static bool make_room(const struct address_map *map, struct map_page *page)
 {
     if (page->count < page->capacity)
@@ -164,6 +172,7 @@ void *address_map_obtain(struct address_map *map, uintptr_t address, bool *is_ne
     struct map_page *page = find_page(shard, address);
     if (page == NULL && (page = add_page(shard, address)) == NULL)
         return NULL;
+    set_standing(shard, page, PAGE_FRESH);
     size_t word = word_of(address), rank = rank_of(page, word), bytes = map->value_bytes;
     *is_new = !is_present(page, word);
     if (!*is_new)
@@ -226,16 +235,22 @@ static void filter_page(const struct walk *walk, struct map_shard *shard, struct
     drop_page_if_empty(walk->map, shard, page);
 }
 
-static void filter_every_page(const struct walk *walk)
+static void filter_list(const struct walk *walk, struct map_shard *shard, struct list_node *node)
+{
+    for (struct list_node *next; node != NULL; node = next) {
+        next = node->next;
+        __builtin_prefetch(next);
+        filter_page(walk, shard, (struct map_page *)node);
+    }
+}
+
+static void filter_pages_before(enum standing end, const struct walk *walk)
 {
     for (size_t i = 0; i < ADDRESS_SHARDS; i++) {
         struct map_shard *shard = &walk->map->shards[i];
         address_lock(i * SHARD_STRIPE_BYTES);
-        for (struct list_node *node = shard->list, *next; node != NULL; node = next) {
-            next = node->next;
-            __builtin_prefetch(next);
-            filter_page(walk, shard, (struct map_page *)node);
-        }
+        for (size_t standing = 0; standing < end; standing++)
+            filter_list(walk, shard, shard->pages_by_standing[standing]);
         address_unlock(i * SHARD_STRIPE_BYTES);
     }
 }
@@ -261,13 +276,13 @@ void address_map_filter_range(struct address_map *map, struct range range, map_f
     if (pages < ADDRESS_SHARDS || pages < address_map_count(map))
         filter_pages_in_range(&walk);
     else
-        filter_every_page(&walk);
+        filter_pages_before(STANDINGS, &walk);
 }
 
 void address_map_filter(struct address_map *map, map_filter *keep, void *context)
 {
     if (address_map_count(map) > 0)
-        filter_every_page(&(struct walk){map, {0, UINTPTR_MAX}, keep, context});
+        filter_pages_before(STANDINGS, &(struct walk){map, {0, UINTPTR_MAX}, keep, context});
 }
 
 static bool keep_nothing(uintptr_t address, void *value, void *context)
@@ -279,6 +294,59 @@ static bool keep_nothing(uintptr_t address, void *value, void *context)
 void address_map_remove_range(struct address_map *map, struct range range)
 {
     address_map_filter_range(map, range, keep_nothing, NULL);
+}
+
+void address_map_filter_unsettled(struct address_map *map, map_filter *keep, void *context)
+{
+    if (address_map_count(map) > 0)
+        filter_pages_before(PAGE_SETTLED, &(struct walk){map, {0, UINTPTR_MAX}, keep, context});
+}
+
+struct examination {
+    map_filter *passes;
+    bool all_passed;
+};
+
+static bool examine(uintptr_t address, void *value, void *context)
+{
+    struct examination *examination = context;
+    examination->all_passed &= examination->passes(address, value, NULL);
+    return true;
+}
+
+bool address_map_settle_some(struct address_map *map, map_filter *passes, size_t pages)
+{
+    size_t done = 0;
+    for (struct map_shard *shard = map->shards; shard < map->shards + ADDRESS_SHARDS; shard++) {
+        for (; done < pages && shard->pages_by_standing[PAGE_FRESH] != NULL; done++) {
+            struct map_page *page = (struct map_page *)shard->pages_by_standing[PAGE_FRESH];
+            struct examination examination = {passes, true};
+            filter_page(&(struct walk){map, {0, UINTPTR_MAX}, examine, &examination}, shard, page);
+            set_standing(shard, page, examination.all_passed ? PAGE_SETTLED : PAGE_DOUBTFUL);
+        }
+    }
+    return done > 0;
+}
+
+/* The settled list comes last, since it may be long and is then never walked. */
+static void gather_pages(struct address_map *map, enum standing target)
+{
+    for (struct map_shard *shard = map->shards; shard < map->shards + ADDRESS_SHARDS; shard++) {
+        struct list_node *all = NULL;
+        for (size_t standing = 0; standing < STANDINGS; standing++)
+            list_append(&all, &shard->pages_by_standing[standing]);
+        list_append(&shard->pages_by_standing[target], &all);
+    }
+}
+
+void address_map_settle_all(struct address_map *map)
+{
+    gather_pages(map, PAGE_SETTLED);
+}
+
+void address_map_unsettle_all(struct address_map *map)
+{
+    gather_pages(map, PAGE_FRESH);
 }
 
 size_t address_map_count(const struct address_map *map)

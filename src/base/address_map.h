@@ -15,9 +15,13 @@
 
 enum { ADDRESS_SHARDS = 16 };
 
+/* A collection that keeps its marks need not look again at entries that concern only marked
+ * objects.  A page is fresh from when an entry is added to it or obtained. */
+enum standing { PAGE_FRESH, PAGE_DOUBTFUL, PAGE_SETTLED, STANDINGS };
+
 struct map_shard {
     _Alignas(CACHE_LINE_BYTES) struct table pages;
-    struct list_node *list;
+    struct list_node *pages_by_standing[STANDINGS];
     struct map_page *recent;
     size_t count;
 };
@@ -49,6 +53,14 @@ void address_map_filter(struct address_map *map, map_filter *keep, void *context
 void address_map_filter_range(struct address_map *map, struct range range, map_filter *keep,
                               void *context);
 void address_map_remove_range(struct address_map *map, struct range range);
+
+/* With the world stopped. */
+void address_map_filter_unsettled(struct address_map *map, map_filter *keep, void *context);
+/* Settles up to this many fresh pages, where all their entries pass; false if none was fresh. */
+bool address_map_settle_some(struct address_map *map, map_filter *passes, size_t pages);
+void address_map_settle_all(struct address_map *map);
+void address_map_unsettle_all(struct address_map *map);
+
 size_t address_map_count(const struct address_map *map);
 /* The memory that all maps' values take. */
 size_t address_maps_bytes(void);

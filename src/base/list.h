@@ -29,4 +29,16 @@ static inline void list_remove(struct list_node *node)
         node->next->back = node->back;
 }
 
+/* Moves one list to the end of another, in time that follows the length of the latter. */
+static inline void list_append(struct list_node **head, struct list_node **other)
+{
+    if (*other == NULL)
+        return;
+    while (*head != NULL)
+        head = &(*head)->next;
+    *head = *other;
+    (*head)->back = head;
+    *other = NULL;
+}
+
 #endif

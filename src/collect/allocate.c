@@ -2,7 +2,11 @@
 
 #include "src/base/alloc_lock.h"
 #include "src/base/message.h"
+#include "src/collect/ceiling.h"
 #include "src/collect/cycle.h"
+#include "src/collect/finalizing.h"
+#include "src/collect/incremental.h"
+#include "src/collect/schedule.h"
 #include "src/collect/startup.h"
 #include "src/heap/sweep.h"
 #include "src/mark/mark.h"
@@ -12,7 +16,7 @@
 
 enum {
     LOCKED_ALLOCATIONS = 32, /* a thread that makes no more than this costs no caches */
-    LARGEST_REFILL_BYTES = 256 << 10,
+    SWEEP_STEPS_WHEN_PACED = 4,
 };
 
 /* One attempt to take memory, under the lock. */
@@ -32,8 +36,6 @@ static void *give_null(size_t request)
 
 GC_oom_func GC_oom_fn = give_null;
 GC_word GC_max_retries;
-int GC_dont_expand, GC_use_entire_heap;
-bool automatic_collection_disabled;
 
 static struct cache *cache_for(const struct need *need)
 {
@@ -48,7 +50,7 @@ static bool refill(struct need *need, enum pool_reach reach)
     if (cache->cycle != (uint32_t)GC_gc_no)
         cache->taken_bytes = 0;
     cache->cycle = (uint32_t)GC_gc_no;
-    size_t most = min_size(LARGEST_REFILL_BYTES, excess(growth_budget(), growth_spent_bytes()));
+    size_t most = min_size(LARGEST_REFILL_BYTES, schedule_allowance());
     size_t enough = cache->taken_bytes + min_size(cache->taken_bytes / 4, most);
     do {
         struct span *span = sweep_find_span(need->kind, need->size_class, reach);
@@ -84,38 +86,17 @@ static bool take_large(struct need *need, enum pool_reach reach)
     return true;
 }
 
-static bool meet_without_growing(struct need *need)
-{
-    if (need->meet(need, POOL_RESIDENT_ONLY))
-        return true;
-    growth_finish_sweep();
-    sweep_gather_freed();
-    return need->meet(need, POOL_RESIDENT_ONLY);
-}
-
 static bool meet_by_any_means(struct need *need)
 {
-    if (meet_without_growing(need))
-        return true;
-    growth_check_limits(need->bytes);
+    /* Where pauses must be short, the heap grows rather than wait for the whole sweep. */
+    size_t steps = incremental_is_paced() ? SWEEP_STEPS_WHEN_PACED : SIZE_MAX;
+    for (bool more = true; more && steps > 0; steps--) {
+        more = growth_step();
+        if (need->meet(need, POOL_RESIDENT_ONLY))
+            return true;
+    }
+    ceiling_check(need->bytes);
     return need->meet(need, POOL_MAY_GROW);
-}
-
-static bool wants_collection(size_t bytes)
-{
-    if (automatic_collection_disabled || GC_dont_gc)
-        return false;
-    bool has_room = growth_heap_bytes() - pool_usage.in_use >= bytes + LARGEST_REFILL_BYTES;
-    if (GC_dont_expand && !has_room && growth_spent_bytes() >= growth_budget() / 8)
-        return true;
-    return growth_collection_is_due(bytes) && !(GC_use_entire_heap && has_room);
-}
-
-void collect_if_due(size_t request)
-{
-    if (wants_collection(request) && alloc_lock_depth() == 1 &&
-        !cycle_collect(cycle_options.default_stop, SHRINK_GRADUALLY))
-        growth_postpone();
 }
 
 static bool meet_under_lock(struct need *need, bool desperate)
@@ -127,11 +108,11 @@ static bool meet_under_lock(struct need *need, bool desperate)
         supply_report(&this_thread->supply);
     if (desperate) {
         supply_release(&shared_supply);
-        cycle_collect(never_stop, SHRINK_TO_PLAN);
+        cycle_collect(SCOPE_FULL, SHRINK_TO_PLAN, never_stop);
+        spans_spare_dense(false);
     } else {
-        collect_if_due(need->bytes);
+        schedule_collect_if_due(need->bytes);
     }
-    growth_step();
     sweep_gather_freed();
     bool met = meet_by_any_means(need);
     growth_report_resize();
@@ -147,7 +128,7 @@ static bool meet(struct need *need)
         bool finalized = finalizers_are_due();
         if (met)
             return true;
-        cycle_finalize();
+        finalize_if_due();
         if (attempt > GC_max_retries + finalized)
             return false;
     }
@@ -220,10 +201,10 @@ bool allocate_in_place(struct cell cell, size_t bytes)
     size_t old_bytes = span->object_bytes, old_room = (size_t)span->blocks << HBLK_SHIFT;
     bytes = align_up(bytes, HBLK_BYTES); /* so that small steps rarely come here */
     alloc_lock_acquire();
-    growth_check_limits(bytes - old_bytes);
+    ceiling_check(bytes - old_bytes);
     /* It grows the heap only where the heap would have to grow for a copy too. */
     bool fits =
-        !wants_collection(bytes - old_bytes) &&
+        !schedule_is_due(bytes - old_bytes) &&
         span_fit_large(span, bytes,
                        pool_usage.resident_free < bytes ? POOL_MAY_GROW : POOL_RESIDENT_ONLY);
     byte_totals.allocated += fits ? bytes - old_bytes : 0;
@@ -243,7 +224,7 @@ void *out_of_memory(size_t request)
 
 static void *finish(void *object, size_t request)
 {
-    cycle_finalize();
+    finalize_if_due();
     return object ? object : out_of_memory(request);
 }
 
@@ -295,7 +276,7 @@ static bool take_batch(struct supply *supply, struct cache *cache, void **list)
 NOINLINE static void allocate_batch_slowly(size_t bytes, unsigned kind, void **list)
 {
     /* Finalizers come first: one that ran after might take from the client's list. */
-    cycle_finalize();
+    finalize_if_due();
     unsigned size_class = size_class_of(bytes);
     struct need need = {refill, bytes, 0, kind, size_class, own_supply(kind, true), NULL};
     if (need.supply != NULL && size_class != LARGE_CLASS) {

@@ -11,8 +11,6 @@
 
 #include "src/runtime/thread.h"
 
-INTERNAL bool automatic_collection_disabled;
-
 /* For any request.  On failure these return what the out-of-memory hook does. */
 void *allocate_slowly(size_t request, unsigned kind);
 void *allocate_aligned(size_t request, unsigned kind, size_t alignment);
@@ -20,9 +18,6 @@ void *out_of_memory(size_t request);
 
 /* Stores a list of objects of exactly this size, without padding; or NULL. */
 void allocate_batch(size_t bytes, unsigned kind, void **list);
-
-/* Under the allocation lock. */
-void collect_if_due(size_t request);
 
 /* Lets a large object grow where it is, if it can. */
 bool allocate_in_place(struct cell cell, size_t bytes);

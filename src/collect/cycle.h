@@ -1,42 +1,39 @@
-/* cycle.h - one collection, from stopping the world to starting the sweep.
+/* cycle.h - the pause that completes a collection, and what follows it.
  *
- * Job:       run the phases in order, and tell the client of each as libgc does.
- * Invariant: between the stop and the start no client code runs but its event and root hooks, its
- *            stop function and its mark procedures; nothing calls malloc or stdio.
- * Locking:   the allocation lock, held exactly once: a client that holds it is promised that no
- *            collection happens.
+ * Job:       mark, decide what becomes of the objects that were not reached, start the sweep, and
+ *            tell the client of each phase as libgc does.
+ * Invariant: marks are kept from before only while they and the record of writes can be trusted.
+ *            On any doubt the collection is a full one.
+ * Locking:   as for a pause.
  */
 #ifndef COLLECT_CYCLE_H
 #define COLLECT_CYCLE_H
 
 #include "src/collect/growth.h"
+#include "src/mark/mark.h"
 
-#include <gc/gc_mark.h>
+#include <gc.h>
 
 struct cycle_options {
-    GC_on_collection_event_proc on_event;
-    GC_start_callback_proc on_start;
     GC_stop_func default_stop;
     bool verify, abort_on_leak;
     void (*inspect)(void); /* runs before each collection */
 };
 
 struct cycle_totals {
-    size_t allocated, freed, reclaimed;
+    size_t collections[SCOPE_COUNT];
+    uint64_t full_time;                 /* in nanoseconds */
+    size_t allocated, freed, reclaimed; /* in bytes, when the last collection ended */
 };
 
 INTERNAL struct cycle_options cycle_options;
-/* The time spent in collections, in nanoseconds. */
-INTERNAL uint64_t cycle_total_time;
-/* The totals when the last collection ended. */
-INTERNAL struct cycle_totals totals_at_collection;
+INTERNAL struct cycle_totals cycle_totals;
 
 int never_stop(void);
+/* In a pause: unmarks everything, for a full or an incremental collection. */
+void cycle_begin_marking(struct mark_plan plan);
 
 /* False if collection is disabled, a thread could not be stopped, or `give_up` said so. */
-bool cycle_collect(GC_stop_func give_up, enum shrink shrink);
-
-/* With no lock held: runs the finalizers that are due, or tells the client of them. */
-void cycle_finalize(void);
+bool cycle_collect(enum scope scope, enum shrink shrink, GC_stop_func give_up);
 
 #endif

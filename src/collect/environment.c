@@ -3,9 +3,11 @@
 #include "platform/process.h"
 #include "src/base/message.h"
 #include "src/base/settings.h"
+#include "src/collect/ceiling.h"
 #include "src/collect/cycle.h"
 #include "src/collect/dump.h"
 #include "src/collect/helpers.h"
+#include "src/collect/incremental.h"
 #include "src/mark/team.h"
 
 #include <fcntl.h>
@@ -14,7 +16,6 @@
 
 struct client_settings client_settings;
 int GC_full_freq = 19;
-unsigned long GC_time_limit = GC_TIME_UNLIMITED;
 
 static bool dump_regularly, print_address_map;
 
@@ -70,9 +71,12 @@ static void apply_pacing(void)
     GC_dont_gc += setting_is_on("GC_DONT_GC");
     apply_switch("GC_USE_ENTIRE_HEAP", &GC_use_entire_heap);
     if (setting_size("GC_MAXIMUM_HEAP_SIZE", &number))
-        growth_set_max_heap(number);
+        ceiling_set_max_heap(number);
     setting_number("GC_FREE_SPACE_DIVISOR", 1, INT_MAX, &GC_free_space_divisor);
-    setting_number("GC_PAUSE_TIME_TARGET", 1, GC_TIME_UNLIMITED, &GC_time_limit);
+    incremental_options.limit_was_chosen |=
+        setting_number("GC_PAUSE_TIME_TARGET", 1, GC_TIME_UNLIMITED, &GC_time_limit);
+    setting_switch("GC_DISABLE_INCREMENTAL", &incremental_options.forbidden);
+    setting_switch("GLEANER_GENERATIONAL", &growth_options.generational);
     if (setting_number("GC_FULL_FREQUENCY", 0, INT_MAX, &number))
         GC_full_freq = (int)number;
     if (setting_number("GC_UNMAP_THRESHOLD", 0, INT_MAX, &number))
@@ -100,6 +104,8 @@ static void find_leaks_at_exit(void)
 void environment_finish(void)
 {
     size_t bytes;
+    if (setting_is_on("GC_ENABLE_INCREMENTAL"))
+        incremental_enable();
     if (setting_size("GC_INITIAL_HEAP_SIZE", &bytes) && !growth_expand(bytes))
         print(CHANNEL_ERROR, "gleaner: ignoring GC_INITIAL_HEAP_SIZE: %zu bytes cannot be had\n",
               bytes);

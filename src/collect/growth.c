@@ -1,39 +1,42 @@
 #include "src/collect/growth.h"
 
+#include "platform/dirty.h"
 #include "platform/process.h"
 #include "src/base/address_map.h"
 #include "src/base/meta.h"
+#include "src/collect/cards.h"
+#include "src/collect/ceiling.h"
+#include "src/collect/incremental.h"
+#include "src/collect/nursery.h"
 #include "src/collect/pacer.h"
 #include "src/heap/sweep.h"
 #include "src/mark/mark.h"
 #include "src/runtime/finalizers.h"
 
-enum { STEP_SPANS = 512 };
+enum { STEP_SPANS = 512, STEP_TRIM_BYTES = 4 << 20 };
 
 GC_word GC_free_space_divisor = 3;
 GC_on_heap_resize_proc GC_on_heap_resize;
-struct growth_options growth_options = {.least_budget = 1};
+struct growth_options growth_options = {.least_budget = 1, .generational = true};
 
+/* From the last full collection. */
 static struct pacer_plan plan = {PACER_LEAST_BUDGET, PACER_LEAST_BUDGET};
-static size_t max_heap_bytes = SIZE_MAX, peak_heap_bytes;
-static bool sweeping;
-static enum shrink pending_shrink;
-static size_t baseline, promised_bytes, reported_bytes, live_with_pointers;
+static size_t live_with_pointers;
 
-/* The heap sizes that the system's limits allow. */
+/* From the last of any scope. */
 static struct {
-    size_t resident, mapped;
-    size_t recheck_at_bytes;
-    uint64_t checked_at;
-} ceiling = {SIZE_MAX, SIZE_MAX, MIB, 0};
+    struct collection collection;
+    uint64_t ended_at, program_time;
+    size_t ledger, page_faults;
+    bool sweeping, trimming;
+} last;
 
-static size_t footprint(void)
-{
-    return pool_usage.in_use + pool_usage.resident_free;
-}
+static struct nursery_state nursery;
+static size_t budget = PACER_LEAST_BUDGET;
+static enum scope next_scope = SCOPE_FULL;
+static size_t promised_bytes, reported_bytes, peak_heap_bytes;
 
-/* Sweeping moves bytes from one term to the other, so only allocating and freeing change the sum.
- */
+/* Sweeping moves bytes between the first two terms, so only allocating and freeing change this. */
 static size_t ledger(void)
 {
     return occupied_bytes() + sweep_reclaimed_bytes() + address_maps_bytes();
@@ -41,13 +44,17 @@ static size_t ledger(void)
 
 size_t growth_spent_bytes(void)
 {
-    return excess(ledger(), baseline);
+    return excess(ledger(), last.ledger);
 }
 
 size_t growth_budget(void)
 {
-    size_t wanted = max_size(plan.budget, growth_options.least_budget);
-    return min_size(wanted, max_size(plan.budget, ceiling.resident / 2));
+    return max_size(budget, min_size(growth_options.least_budget, ceiling_soft() / 2));
+}
+
+enum scope growth_next_scope(void)
+{
+    return next_scope;
 }
 
 size_t growth_expected_work(void)
@@ -57,80 +64,50 @@ size_t growth_expected_work(void)
                     excess(occupancy.with_pointers, 2 * PACER_LEAST_BUDGET));
 }
 
-static size_t hard_limit(void)
-{
-    return min_size(max_heap_bytes, ceiling.resident);
-}
-
-void growth_set_max_heap(size_t bytes)
-{
-    max_heap_bytes = bytes ? bytes : SIZE_MAX;
-    pool_set_limit(hard_limit());
-}
-
-/* Part of the room is left for metadata and for the rest of the program. */
-static size_t ceiling_from_room(size_t room)
-{
-    if (room == SIZE_MAX)
-        return SIZE_MAX;
-    size_t total = footprint() + room;
-    return excess(total, max_size(room / 8, total / 32) + 4 * MIB);
-}
-
-static void read_system_limits(void)
-{
-    size_t resident_room = os_resident_room(), address_room = os_address_room();
-    size_t step = min_size(min_size(resident_room, address_room) / 4, 4 * footprint());
-    ceiling.resident = ceiling_from_room(resident_room);
-    ceiling.mapped = ceiling_from_room(address_room);
-    ceiling.recheck_at_bytes = footprint() + max_size(step, MIB);
-    ceiling.checked_at = os_now();
-}
-
-void growth_check_limits(size_t request)
-{
-    size_t wanted = footprint() + request;
-    if (wanted > ceiling.recheck_at_bytes || wanted > ceiling.resident)
-        read_system_limits();
-    pool_set_limit(hard_limit());
-}
-
 static void keep_resident(size_t bytes)
 {
-    size_t promised_free = excess(promised_bytes, pool_usage.in_use);
     size_t before = pool_usage.resident_free;
-    pool_trim(max_size(bytes, promised_free));
-    if (before - pool_usage.resident_free > PACER_LEAST_BUDGET)
+    pool_trim(max_size(bytes, excess(promised_bytes, pool_usage.in_use)));
+    if (before - pool_usage.resident_free > STEP_TRIM_BYTES)
         meta_trim();
-    if (ceiling.mapped != SIZE_MAX && before > pool_usage.resident_free)
+    if (address_space_is_limited() && before > pool_usage.resident_free)
         pool_unmap_unused();
+}
+
+static bool must_be_brief(void)
+{
+    return incremental_is_paced() && last.collection.shrink == SHRINK_GRADUALLY;
 }
 
 void growth_trim(size_t slack_bytes)
 {
+    if (growth_options.never_shrink)
+        return;
     /* Some more than the plan needs, or pages would go back and forth in every cycle. */
-    size_t budget = growth_budget();
-    if (!growth_options.never_shrink)
-        keep_resident(excess(budget, growth_spent_bytes()) + budget / 2 + slack_bytes);
+    size_t wanted = excess(plan.goal, occupied_bytes()) + plan.budget / 2 + slack_bytes;
+    size_t least = must_be_brief() ? excess(pool_usage.resident_free, STEP_TRIM_BYTES) : 0;
+    size_t before = pool_usage.resident_free;
+    keep_resident(max_size(wanted, least));
+    last.trimming = least > wanted && pool_usage.resident_free < before;
 }
 
 static void shrink(void)
 {
-    if (pending_shrink == SHRINK_FULLY) {
+    if (last.collection.shrink == SHRINK_FULLY) {
         promised_bytes = 0;
         keep_resident(0);
     }
     growth_trim(0);
     /* Free cells that the next cycle will not need are memory that no other size can use. */
-    size_t holes = excess(pool_usage.in_use, occupied_bytes());
-    if (pending_shrink == SHRINK_FULLY || (holes / 2 > plan.budget && !growth_options.never_shrink))
-        spans_trim_sparse();
+    bool sparse = excess(pool_usage.in_use, occupied_bytes()) / 2 > plan.budget;
+    if (last.collection.shrink == SHRINK_FULLY || (sparse && !growth_options.never_shrink))
+        spans_start_trimming();
+    last.trimming |= spans_trim_sparse(must_be_brief() ? STEP_SPANS / 8 : SIZE_MAX);
 }
 
-static void make_plan(void)
+static void plan_full_budget(void)
 {
-    if (os_now() - ceiling.checked_at > SECOND)
-        read_system_limits();
+    ceiling_refresh_if_old();
     /* Counting what only waits for its finalizer would let garbage raise the budget. */
     live_with_pointers = excess(occupancy.with_pointers, finalizers_queued_bytes());
     plan = pacer_plan((struct pacer_input){
@@ -140,23 +117,70 @@ static void make_plan(void)
         .divisor = GC_free_space_divisor,
         .least_budget = growth_options.least_budget,
         .promised_heap = promised_bytes,
-        .previous_goal = pending_shrink == SHRINK_GRADUALLY ? plan.goal : 0,
-        .limit = min_size(hard_limit(), ceiling.mapped),
+        .previous_goal = last.collection.shrink == SHRINK_GRADUALLY ? plan.goal : 0,
+        .limit = ceiling_soft(),
     });
+    plan.goal = occupied_bytes() + plan.budget;
+}
+
+/* Zero if the next collection is to be a full one. */
+static size_t plan_nursery(size_t room)
+{
+    bool minor = last.collection.scope == SCOPE_MINOR;
+    if (!growth_options.generational || incremental_is_paced())
+        return 0;
+    size_t faults_before = last.page_faults;
+    size_t faults = minor ? os_page_faults() - faults_before : 0;
+    size_t bytes = nursery_plan(
+        &nursery, (struct nursery_sample){
+                      .minor = minor,
+                      .tracking_failed = last.collection.tracking_failed,
+                      .collection_time = last.collection.time,
+                      .program_time = last.program_time,
+                      .page_faults = faults,
+                      .allocated = last.collection.allocated,
+                      .live = excess(occupied_bytes(), growth_spent_bytes()),
+                      .full_budget = plan.budget,
+                      .room = excess(room, occupancy.room_in_dense_spans),
+                      /* Clients with weak tables go through them after every collection. */
+                      .least_nursery = max_size(PACER_LEAST_BUDGET, 4 * address_maps_bytes()),
+                  });
+    if (bytes > 0)
+        last.page_faults = os_page_faults();
+    if (!minor && !nursery.minors_pay)
+        cards_stop_tracking();
+    return bytes;
+}
+
+static void make_plan(void)
+{
+    if (last.collection.scope != SCOPE_MINOR)
+        plan_full_budget();
+    size_t room = excess(plan.goal, occupied_bytes()), nursery_bytes = plan_nursery(room);
+    next_scope = nursery_bytes ? SCOPE_MINOR : SCOPE_FULL;
+    budget = nursery_bytes ? nursery_bytes : room;
+    /* A minor collection scans all of an old span in which anything was allocated. */
+    spans_spare_dense(next_scope == SCOPE_MINOR);
 }
 
 static void sweep(size_t spans)
 {
-    if (!sweeping || !sweep_some(spans))
+    if (!last.sweeping || !sweep_some(spans))
         return;
-    sweeping = false;
+    last.sweeping = false;
     make_plan();
-    shrink();
+    if (last.collection.scope != SCOPE_MINOR)
+        shrink();
 }
 
-void growth_step(void)
+bool growth_step(void)
 {
+    if (unlikely(last.trimming) && !last.sweeping) {
+        growth_trim(0);
+        last.trimming |= spans_trim_sparse(STEP_SPANS / 8);
+    }
     sweep(STEP_SPANS);
+    return last.sweeping;
 }
 
 void growth_finish_sweep(void)
@@ -167,8 +191,7 @@ void growth_finish_sweep(void)
 static bool exceeds_budget(size_t request)
 {
     /* A request larger than the budget would exceed it again straight after a collection. */
-    size_t spent = growth_spent_bytes(), budget = growth_budget();
-    return spent + min_size(request, budget / 2) > budget;
+    return growth_spent_bytes() + min_size(request, growth_budget() / 2) > growth_budget();
 }
 
 bool growth_collection_is_due(size_t request)
@@ -178,21 +201,24 @@ bool growth_collection_is_due(size_t request)
     return exceeds_budget(request);
 }
 
-void growth_note_collection(enum shrink how)
+void growth_note_collection(struct collection collection)
 {
-    baseline = ledger();
-    sweeping = true;
-    pending_shrink = how;
+    uint64_t now = os_now();
+    last.collection = collection;
+    last.program_time = last.ended_at ? excess(now - last.ended_at, collection.time) : 0;
+    last.ended_at = now;
+    last.ledger = ledger();
+    last.sweeping = true;
 }
 
 void growth_postpone(void)
 {
-    plan.budget = 2 * max_size(growth_spent_bytes(), PACER_LEAST_BUDGET);
+    budget = 2 * max_size(growth_spent_bytes(), PACER_LEAST_BUDGET);
 }
 
 size_t growth_heap_bytes(void)
 {
-    return max_size(footprint(), promised_bytes);
+    return max_size(pool_footprint(), promised_bytes);
 }
 
 size_t growth_peak_heap_bytes(void)
@@ -202,13 +228,15 @@ size_t growth_peak_heap_bytes(void)
 
 bool growth_expand(size_t bytes)
 {
+    growth_finish_sweep();
     size_t before = growth_heap_bytes();
-    growth_check_limits(0);
-    if (bytes > excess(min_size(hard_limit(), MAX_HEAP_BYTES), before) ||
+    ceiling_check(min_size(bytes, MAX_HEAP_BYTES));
+    if (bytes > excess(min_size(ceiling_hard(), MAX_HEAP_BYTES), before) ||
         !pool_reserve(before + bytes))
         return false;
     promised_bytes = before + bytes;
-    plan.budget = max_size(plan.budget, growth_spent_bytes() + promised_bytes - occupied_bytes());
+    plan.goal = max_size(plan.goal, promised_bytes);
+    budget = max_size(budget, growth_spent_bytes() + promised_bytes - occupied_bytes());
     growth_report_resize();
     return true;
 }

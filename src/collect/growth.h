@@ -1,7 +1,7 @@
-/* growth.h - keep the heap to the pacer's plan and to the limits on memory.
+/* growth.h - keep the heap to the pacers' plans.
  *
- * Job:       say when a collection is due; drive the lazy sweep; and once it is done, make the
- *            next plan and give back what that does not need.
+ * Job:       count what is spent of the budget; drive the lazy sweep; and once it is done, plan the
+ *            next collection and give back what that does not need.
  * Invariant: until the sweep is done the last plan stands, but no collection is due on its word.
  * Locking:   the allocation lock; the sizes may be read without it.
  */
@@ -10,39 +10,52 @@
 
 #include "platform/compiler.h"
 
+enum scope {
+    SCOPE_FULL,
+    SCOPE_MINOR,       /* what was marked stays so */
+    SCOPE_INCREMENTAL, /* a full one, most of which was marked in earlier steps */
+    SCOPE_COUNT
+};
+
 enum shrink {
     SHRINK_GRADUALLY,
     SHRINK_TO_PLAN, /* the client asked for the collection */
     SHRINK_FULLY
 };
 
+struct collection {
+    enum scope scope;
+    enum shrink shrink;
+    bool tracking_failed;
+    size_t allocated; /* since the one before */
+    uint64_t time;
+};
+
 struct growth_options {
     size_t least_budget;
-    bool never_shrink;
+    bool never_shrink, generational;
 };
 
 INTERNAL struct growth_options growth_options;
 
 bool growth_collection_is_due(size_t request);
+enum scope growth_next_scope(void);
 /* What has been taken from the heap since the last collection, less what was freed. */
 size_t growth_spent_bytes(void);
+/* What may be, before the next. */
 size_t growth_budget(void);
-/* A guess at the bytes that the next collection will scan. */
+/* A guess at the bytes that a full collection would scan. */
 size_t growth_expected_work(void);
 
-void growth_note_collection(enum shrink shrink);
+void growth_note_collection(struct collection collection);
 /* A collection was due but could not be made. */
 void growth_postpone(void);
-/* Sweeps a little, or all that is left. */
-void growth_step(void);
+/* Sweeps a little, and says whether there is more. */
+bool growth_step(void);
 void growth_finish_sweep(void);
-
-/* Before and after taking memory that may not be resident. */
-void growth_check_limits(size_t request);
+/* Gives back the free blocks that the plan does not need, beyond the slack. */
 void growth_trim(size_t slack_bytes);
 
-/* Zero for no limit. */
-void growth_set_max_heap(size_t bytes);
 /* Adds to what may be allocated before any collection. */
 bool growth_expand(size_t bytes);
 /* What libgc calls the heap size: in use, free and resident, or promised. */

@@ -2,8 +2,11 @@
 
 #include "platform/memory.h"
 #include "src/base/message.h"
+#include "src/base/meta.h"
 #include "src/base/vector.h"
 #include "src/heap/size_class.h"
+
+#include <string.h>
 
 struct visit {
     uintptr_t object;
@@ -14,10 +17,17 @@ struct visit {
 static uint8_t *reached; /* a bit for each granule of the heap */
 static size_t reached_bytes;
 static struct vector visits; /* of struct visit: every object reached, in order */
-static uintptr_t current_object;
+static struct range current_object;
 
-bool reference_begin(void)
+static char *copy; /* of the heap */
+static size_t copy_bytes;
+static bool copy_is_lost, kept_marks;
+
+bool reference_begin(bool marks_were_kept)
 {
+    kept_marks = marks_were_kept;
+    if (kept_marks && copy_is_lost)
+        return false;
     reached_bytes = (heap_blocks() + 1) * (HBLK_BYTES / GRANULE_BYTES / 8);
     reached = os_map(reached_bytes);
     return reached != NULL;
@@ -28,7 +38,7 @@ void reference_end(void)
     if (reached != NULL)
         os_unmap(reached, reached_bytes);
     reached = NULL;
-    current_object = 0;
+    current_object = (struct range){0};
     vector_release(&visits);
 }
 
@@ -48,7 +58,7 @@ void reference_record_unscanned(struct cell cell)
 static void reach(uintptr_t word, enum pointer_rule rule, uintptr_t source, bool from_root)
 {
     struct cell cell;
-    if (!cell_find(word, &cell) || *cell.state == CELL_FREE || reference_reached(cell))
+    if (!cell_find(word, &cell) || AO_char_load(cell.state) == CELL_FREE || reference_reached(cell))
         return;
     if (rule_checks_displacements(rule) && !displacement_is_valid(word - cell.start))
         return;
@@ -63,24 +73,71 @@ void reference_record_roots(struct range words, enum pointer_rule rule)
         reach(*(const any_word *)at, rule, at, true);
 }
 
+void reference_remember(struct range range)
+{
+    size_t bytes = heap_blocks() << HBLK_SHIFT;
+    char *grown = bytes > copy_bytes ? meta_resize(copy, copy_bytes, bytes) : copy;
+    copy_is_lost |= grown == NULL;
+    if (grown == NULL)
+        return;
+    copy = grown;
+    copy_bytes = bytes;
+    memcpy(copy + (range.low - heap.base), (const void *)range.low, range.high - range.low);
+}
+
+void reference_remember_heap(void)
+{
+    copy_is_lost = false;
+    FOR_EACH_SPAN (SPANS_IN_USE, span)
+        if (span_header(span)->descriptor != 0)
+            reference_remember((struct range){span_start(span), span_start(span + span->blocks)});
+}
+
+/* Whether the word leads to a new, unmarked object, and stood within this range all along. */
+static bool is_stale(uintptr_t word, struct range place)
+{
+    struct cell cell;
+    if (!kept_marks || !cell_find(word, &cell) || AO_char_load(cell.state) != CELL_NEW)
+        return false;
+    for (uintptr_t at = place.low; at < place.high && at - heap.base < copy_bytes; at += WORD_BYTES)
+        if (*(const any_word *)(copy + (at - heap.base)) == word)
+            return true;
+    return false;
+}
+
 static void reach_from_object(struct tracer *tracer, uintptr_t word)
 {
     (void)tracer;
-    reach(word, AS_IN_HEAP, current_object, false);
+    if (!is_stale(word, current_object))
+        reach(word, AS_IN_HEAP, current_object.low, false);
+}
+
+static void trace_object(struct cell cell)
+{
+    static struct tracer tracer = {reach_from_object, descriptor_trace};
+    uintptr_t descriptor = cell.header->descriptor;
+    current_object = (struct range){cell.start, cell.start + cell_bytes(cell)};
+    if ((descriptor & GC_DS_TAGS) != GC_DS_LENGTH) {
+        descriptor_trace(&tracer, cell.start, descriptor);
+        return;
+    }
+    for (uintptr_t at = cell.start; at + WORD_BYTES <= cell.start + descriptor; at += WORD_BYTES)
+        if (!is_stale(*(const any_word *)at, (struct range){at, at + WORD_BYTES}))
+            reach(*(const any_word *)at, AS_IN_HEAP, cell.start, false);
 }
 
 void reference_trace(void)
 {
+    if (reached == NULL)
+        return;
     FOR_EACH_SPAN (SPANS_UNCOLLECTABLE, span)
         for (size_t slot = 0; slot < span->cells; slot++)
             reach(span_cell(span, slot).start, ANY_INTERIOR, span_cell(span, slot).start, true);
 
-    struct tracer tracer = {reach_from_object, descriptor_trace};
     for (size_t i = 0; i < visits.count; i++) {
         struct cell cell;
-        current_object = VECTOR_ITEMS(&visits, struct visit)[i].object;
-        if (cell_find(current_object, &cell))
-            descriptor_trace(&tracer, cell.start, cell.header->descriptor);
+        if (cell_find(VECTOR_ITEMS(&visits, struct visit)[i].object, &cell))
+            trace_object(cell);
     }
 }
 

@@ -12,7 +12,7 @@
 #include "src/mark/descriptor.h"
 
 /* False if there is no memory for it. */
-bool reference_begin(void);
+bool reference_begin(bool marks_were_kept);
 void reference_record_roots(struct range words, enum pointer_rule rule);
 /* For an object that the client has marked, so that it is kept but not scanned. */
 void reference_record_unscanned(struct cell cell);
@@ -22,5 +22,11 @@ void reference_trace(void);
 bool reference_reached(struct cell cell);
 void reference_check_marks(void);
 void reference_end(void);
+
+/* A stale word that pointed at a free cell when it was scanned may point at a new object now, and
+ * rightly does not keep it.  To tell such words from missed writes, the verifier keeps a copy of
+ * pages as they were when they last counted as clean. */
+void reference_remember(struct range range);
+void reference_remember_heap(void);
 
 #endif

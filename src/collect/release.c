@@ -46,8 +46,11 @@ static void release_large(uintptr_t object)
 {
     alloc_lock_acquire();
     /* Two threads may have freed it at once. */
-    struct span *span = cell_span(object_at((void *)object, "GC_free"));
-    span_destroy(span);
+    struct cell cell = object_at((void *)object, "GC_free");
+    if (heap.marking)
+        cell_set_state(cell, CELL_FREE); /* a mark stack may point into it, so the sweep takes it */
+    else
+        span_destroy(cell_span(cell));
     growth_trim(KEPT_AFTER_FREE);
     alloc_lock_release();
 }

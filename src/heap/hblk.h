@@ -63,9 +63,11 @@ struct span {
 enum span_set {
     SPANS_IN_USE,
     SPANS_UNCOLLECTABLE,
-    SPANS_UNSWEPT,   /* an unmarked cell is dead, though not yet CELL_FREE */
-    SPANS_FREED_IN,  /* cells were freed by hand since the last count */
-    SPANS_TO_RESCAN, /* a marked cell may have unmarked children */
+    SPANS_OPAQUE,      /* the client describes their objects */
+    SPANS_YOUNG,       /* may hold CELL_NEW cells */
+    SPANS_UNSWEPT,     /* an unmarked cell is dead, though not yet CELL_FREE */
+    SPANS_FREED_IN,    /* cells were freed by hand since the last count */
+    SPANS_TO_RESCAN,   /* a marked cell may have unmarked children */
     BLOCKS_POINTED_AT, /* free when last marked, and yet some word pointed there */
     SPAN_SET_COUNT
 };
@@ -77,6 +79,7 @@ struct hblk_map {
     struct span *spans;
     uint8_t *sets[SPAN_SET_COUNT];
     uint8_t colour;
+    bool marking; /* perhaps in steps; until it is done, no span is destroyed */
 };
 
 INTERNAL struct hblk_map heap;

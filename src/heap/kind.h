@@ -45,6 +45,12 @@ static inline bool kind_is_uncollectable(unsigned kind)
     return kind == KIND_UNCOLLECTABLE || kind == KIND_POINTER_FREE_UNCOLLECTABLE;
 }
 
+/* Whether what an object points to may depend on more than its own words. */
+static inline bool kind_is_opaque(unsigned kind)
+{
+    return (kinds[kind].descriptor & GC_DS_TAGS) >= GC_DS_PROC && !kinds[kind].ends_in_descriptor;
+}
+
 static inline uintptr_t kind_descriptor(unsigned kind, size_t object_bytes)
 {
     uintptr_t descriptor = kinds[kind].descriptor + (kinds[kind].adds_size ? object_bytes : 0);

@@ -231,7 +231,7 @@ static struct span *claim(struct span *run, size_t skipped, size_t blocks)
     run = cut(run, skipped, blocks);
     *run = (struct span){.blocks = (uint32_t)blocks, .zeroed = zeroed};
     pool_usage.in_use += bytes_of(blocks);
-    if (pool_usage.in_use + pool_usage.resident_free > limit)
+    if (pool_footprint() > limit)
         pool_trim(excess(limit, pool_usage.in_use));
     return run;
 }

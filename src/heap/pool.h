@@ -23,9 +23,14 @@ struct pool_usage {
 
 INTERNAL struct pool_usage pool_usage;
 
-/* What is in use or resident stays within this. */
+static inline size_t pool_footprint(void)
+{
+    return pool_usage.in_use + pool_usage.resident_free;
+}
+
+/* The footprint stays within this. */
 void pool_set_limit(size_t bytes);
-void pool_set_executable(bool executable);
+void pool_set_executable(bool wanted);
 bool pool_is_executable(void);
 
 /* Returns the entry of the run's first block, with `blocks` and `zeroed` set, or NULL.  The

@@ -12,6 +12,9 @@ struct occupancy occupancy;
 /* Spans with room, from the densest to the sparsest.  A kind's lists come with its first span. */
 static struct list_node *(*listed[MAX_KINDS])[DENSITIES];
 
+static bool sparing_dense;
+static size_t trim_cursor = SIZE_MAX;
+
 static void set_used(struct span *span, size_t used)
 {
     unsigned kind = span_header(span)->kind;
@@ -39,6 +42,9 @@ static void set_in_use(const struct span *span, unsigned kind, bool in_use)
     span_put_in(SPANS_IN_USE, span, in_use);
     if (kind_is_uncollectable(kind))
         span_put_in(SPANS_UNCOLLECTABLE, span, in_use);
+    if (kind_is_opaque(kind))
+        span_put_in(SPANS_OPAQUE, span, in_use);
+    span_put_in(SPANS_YOUNG, span, in_use);
 }
 
 static struct span *set_up(struct span *span, size_t cells, size_t object_bytes, struct hblk header)
@@ -111,10 +117,23 @@ void span_publish_large(struct span *span)
         headers[i].descriptor = descriptor;
 }
 
+static size_t density_rank(const struct span *span)
+{
+    return (size_t)(span->cells - span->used) * DENSITIES / span->cells;
+}
+
+static size_t room_if_dense(const struct span *span)
+{
+    bool dense = kinds[span_header(span)->kind].cleared && density_rank(span) < DENSITIES / 2;
+    return dense ? (size_t)(span->cells - span->used) * span->object_bytes : 0;
+}
+
 static void unlist(struct span *span)
 {
-    if (AO_char_load(&span->status) == SPAN_LISTED)
+    if (AO_char_load(&span->status) == SPAN_LISTED) {
         list_remove(&span->node);
+        occupancy.room_in_dense_spans -= room_if_dense(span);
+    }
     AO_char_store(&span->status, SPAN_RESTING);
 }
 
@@ -130,9 +149,15 @@ void span_destroy(struct span *span)
     pool_give(span);
 }
 
+void spans_spare_dense(bool spare)
+{
+    sparing_dense = spare;
+}
+
 struct span *span_densest(unsigned kind, unsigned size_class)
 {
-    for (size_t density = 0; listed[kind] != NULL && density < DENSITIES; density++)
+    size_t density = sparing_dense && kinds[kind].cleared ? DENSITIES / 2 : 0;
+    for (; listed[kind] != NULL && density < DENSITIES; density++)
         if (listed[kind][size_class][density] != NULL)
             return (struct span *)listed[kind][size_class][density];
     return NULL;
@@ -143,6 +168,7 @@ void span_own(struct span *span)
     unlist(span);
     set_used(span, span->cells);
     span->trimmed = false;
+    span_put_in(SPANS_YOUNG, span, true);
     AO_char_store(&span->status, SPAN_OWNED);
 }
 
@@ -160,8 +186,8 @@ void span_file(struct span *span, size_t used)
     if (room * 32 < span->cells)
         return; /* not worth a visit */
     const struct hblk *header = span_header(span);
-    list_push(&listed[header->kind][header->size_class][room * DENSITIES / span->cells],
-              &span->node);
+    list_push(&listed[header->kind][header->size_class][density_rank(span)], &span->node);
+    occupancy.room_in_dense_spans += room_if_dense(span);
     AO_char_store(&span->status, SPAN_LISTED);
 }
 
@@ -187,10 +213,21 @@ static void trim_span(struct span *span)
     span->trimmed = true;
 }
 
-void spans_trim_sparse(void)
+void spans_start_trimming(void)
 {
-    FOR_EACH_SPAN (SPANS_IN_USE, span)
+    trim_cursor = 0;
+}
+
+bool spans_trim_sparse(size_t spans)
+{
+    for (struct span *span; spans > 0; spans--) {
+        if ((span = span_next_in(SPANS_IN_USE, &trim_cursor)) == NULL) {
+            trim_cursor = SIZE_MAX;
+            break;
+        }
         if (AO_char_load(&span->status) == SPAN_LISTED && !span->trimmed &&
             span->used <= span->cells / 2)
             trim_span(span);
+    }
+    return trim_cursor != SIZE_MAX;
 }

@@ -12,6 +12,7 @@
 /* In bytes.  It may be read without the lock, for statistics. */
 struct occupancy {
     size_t with_pointers, pointer_free;
+    size_t room_in_dense_spans; /* listed ones with pointers, more than half full */
 };
 
 INTERNAL struct occupancy occupancy;
@@ -32,6 +33,8 @@ bool span_fit_large(struct span *span, size_t bytes, enum pool_reach reach);
 void span_publish_large(struct span *span);
 void span_destroy(struct span *span);
 
+/* Keeps span_densest() from the room in dense spans. */
+void spans_spare_dense(bool spare);
 /* The densest listed span, or NULL.  It stays listed. */
 struct span *span_densest(unsigned kind, unsigned size_class);
 /* Gives the span to a cache, and counts it as full. */
@@ -39,7 +42,8 @@ void span_own(struct span *span);
 /* Records how many cells are used, and so lists the span, rests it or destroys it. */
 void span_file(struct span *span, size_t used);
 
-/* Gives back the pages of sparse spans that no object touches. */
-void spans_trim_sparse(void);
+/* Gives back the pages that no object touches, of this many more spans; true if any are left. */
+void spans_start_trimming(void);
+bool spans_trim_sparse(size_t spans);
 
 #endif

@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-enum { SEARCH_STEP_SPANS = 32 };
-
 typedef uint8_t lanes __attribute__((vector_size(16), may_alias));
 
 static size_t cursor = SIZE_MAX;
@@ -51,9 +49,10 @@ static bool is_owned(const struct span *span)
     return AO_char_load_acquire(&span->status) == SPAN_OWNED;
 }
 
-void sweep_begin(void)
+void sweep_begin(enum span_set set)
 {
-    memcpy(heap.sets[SPANS_UNSWEPT], heap.sets[SPANS_IN_USE], heap_blocks());
+    memcpy(heap.sets[SPANS_UNSWEPT], heap.sets[set], heap_blocks());
+    memset(heap.sets[SPANS_YOUNG], false, heap_blocks());
     cursor = 0;
 }
 
@@ -65,8 +64,10 @@ void sweep_span(struct span *span)
     bool uncollectable = kind_is_uncollectable(span_header(span)->kind);
     size_t used = uncollectable ? count_used(span) : free_unmarked(span);
     span_put_in(SPANS_UNSWEPT, span, false);
-    if (owned)
+    if (owned) {
+        span_put_in(SPANS_YOUNG, span, true);
         return;
+    }
     reclaimed_bytes += excess(span->used, used) * span->object_bytes;
     span_file(span, used);
 }
@@ -115,13 +116,13 @@ void sweep_note_freed(size_t bytes)
 
 void sweep_recount(struct span *span)
 {
-    if (!span_is_in(SPANS_UNSWEPT, span))
+    if (!heap.marking && !span_is_in(SPANS_UNSWEPT, span))
         span_file(span, count_used(span));
 }
 
 void sweep_gather_freed(void)
 {
-    if (AO_load(&freed_bytes) < max_size(4 * HBLK_BYTES, pool_usage.in_use / 64))
+    if (heap.marking || AO_load(&freed_bytes) < max_size(4 * HBLK_BYTES, pool_usage.in_use / 64))
         return;
     AO_store(&freed_bytes, 0);
     FOR_EACH_SPAN (SPANS_FREED_IN, span) {
@@ -144,11 +145,6 @@ static struct span *swept_listed_span(unsigned kind, unsigned size_class)
 
 struct span *sweep_find_span(unsigned kind, unsigned size_class, enum pool_reach reach)
 {
-    for (bool all_swept = false;; all_swept = sweep_some(SEARCH_STEP_SPANS)) {
-        struct span *span = swept_listed_span(kind, size_class);
-        if (span == NULL)
-            span = span_create(kind, size_class, all_swept ? reach : POOL_RESIDENT_ONLY);
-        if (span != NULL || all_swept)
-            return span;
-    }
+    struct span *span = swept_listed_span(kind, size_class);
+    return span ? span : span_create(kind, size_class, reach);
 }

@@ -10,8 +10,8 @@
 
 #include "src/heap/spans.h"
 
-/* With the world stopped, once marking is done. */
-void sweep_begin(void);
+/* With the world stopped, once marking is done: these are the spans that can hold dead cells. */
+void sweep_begin(enum span_set set);
 void sweep_span(struct span *span);
 /* Sweeps up to this many spans; true once none is left. */
 bool sweep_some(size_t spans);

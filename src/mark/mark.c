@@ -5,23 +5,30 @@
 
 #include <string.h>
 
-/* A place in a walk over the cells of a set of spans. */
-struct walk {
-    size_t cursor, slot;
-    struct span *span;
-};
+/* The most of a run of marked cells that goes into one entry. */
+enum { RUN_BYTES = 8 << 10 };
 
 static struct {
     enum mark_state state;
     struct mark_plan plan;
-    bool active, roots_pushed;
-    struct walk rescan, uncollectable;
+    bool active, roots_pushed, pushing_roots;
     size_t root_bytes;
     unsigned overflows;
+
+    struct range rescanning;
+    size_t next_overflowed; /* in SPANS_TO_RESCAN */
+
+    struct {
+        size_t cursor, slot;
+        struct span *span;
+        bool only_young; /* the others were pushed before */
+    } uncollectable;
 } cycle;
 
 static struct marker *lead;
-static struct vector waiting_ranges; /* of struct range */
+static struct vector waiting_ranges,
+    stale_ranges; /* of struct range: roots, and parts of the heap */
+static bool trusted;
 
 bool mark_init(void)
 {
@@ -29,14 +36,38 @@ bool mark_init(void)
     return lead != NULL;
 }
 
+static void enter(struct mark_plan plan, bool only_young)
+{
+    cycle.plan = plan;
+    cycle.state = MS_INVALID;
+    cycle.active = heap.marking = true;
+    cycle.roots_pushed = false;
+    cycle.root_bytes = 0;
+    memset(&cycle.uncollectable, 0, sizeof cycle.uncollectable);
+    cycle.uncollectable.only_young = only_young;
+}
+
 void mark_begin(struct mark_plan plan)
 {
     memset(&cycle, 0, sizeof cycle);
-    cycle.plan = plan;
-    cycle.active = true;
-    cycle.state = MS_INVALID;
+    cycle.next_overflowed = SIZE_MAX;
+    stale_ranges.count = 0;
     memset(heap.sets[BLOCKS_POINTED_AT], false, heap_blocks());
     heap.colour = heap.colour == CELL_RED ? CELL_BLUE : CELL_RED;
+    trusted = true;
+    enter(plan, false);
+}
+
+void mark_resume(struct mark_plan plan)
+{
+    enter(plan, cycle.roots_pushed);
+}
+
+bool mark_rescan_later(struct range range)
+{
+    if (heap.marking)
+        cycle.state = MS_INVALID;
+    return VECTOR_APPEND(&stale_ranges, struct range, range.low, range.high);
 }
 
 /* Stops well short of an overflow, which only scanning should cause. */
@@ -54,41 +85,105 @@ static void work(size_t budget)
     }
 }
 
-static bool mark_if_allocated(struct cell cell)
+static uintptr_t end_of_span(struct cell cell)
 {
-    if (AO_char_load(cell.state) == CELL_FREE || cell_is_marked(cell))
+    return span_start(cell_span(cell) + cell_span(cell)->blocks);
+}
+
+/* These return where to go on. */
+static uintptr_t push_if_marked_large(struct cell cell, struct range range)
+{
+    struct mark_entry entry = {cell.start, cell.header->descriptor};
+    if ((entry.descriptor & GC_DS_TAGS) == GC_DS_LENGTH) {
+        entry.descriptor = excess(min_size(cell.start + entry.descriptor, range.high), range.low);
+        entry.start = range.low;
+    }
+    if (cell_is_marked(cell) && entry.descriptor != 0)
+        marker_push(lead, entry);
+    return end_of_span(cell);
+}
+
+static uintptr_t push_next_marked_run(struct cell cell, struct range range)
+{
+    size_t bytes = cell.header->cell_bytes, descriptor = cell.header->descriptor;
+    uintptr_t end = min_size(range.high, end_of_span(cell)), at = cell.start;
+    const uint8_t *state = cell.state, colour = heap.colour;
+    for (; at < end && AO_char_load(state) != colour; state++)
+        at += bytes;
+    uintptr_t start = at;
+    /* Neighbours that are scanned whole can be scanned as one. */
+    uintptr_t limit = min_size(end, start + (descriptor == bytes ? RUN_BYTES : 1));
+    for (; at < limit && AO_char_load(state) == colour; state++)
+        at += bytes;
+    if (at > start)
+        marker_push(lead,
+                    (struct mark_entry){start, descriptor == bytes ? at - start : descriptor});
+    return min_size(at, end_of_span(cell));
+}
+
+static bool take_stale_range(void)
+{
+    if (stale_ranges.count > 0) {
+        cycle.rescanning = VECTOR_ITEMS(&stale_ranges, struct range)[--stale_ranges.count];
+        return true;
+    }
+    struct span *span = span_next_in(SPANS_TO_RESCAN, &cycle.next_overflowed);
+    if (span == NULL) {
+        cycle.next_overflowed = SIZE_MAX;
         return false;
-    cell_set_state(cell, heap.colour);
+    }
+    span_put_in(SPANS_TO_RESCAN, span, false);
+    AO_nop_full(); /* a helper's overflow now either flags it again or shows in its states */
+    cycle.rescanning = (struct range){span_start(span), span_start(span + span->blocks)};
     return true;
 }
 
-static bool advance_to_next_span(struct walk *walk, enum span_set set)
+/* These push a little, and return false when there is nothing more. */
+static bool push_stale(void)
 {
-    walk->span = span_next_in(set, &walk->cursor);
-    walk->slot = 0;
-    if (walk->span != NULL && set == SPANS_TO_RESCAN) {
-        span_put_in(set, walk->span, false);
-        AO_nop_full(); /* a helper's overflow now either flags it again or shows in its states */
-    }
-    return walk->span != NULL;
+    struct range *range = &cycle.rescanning;
+    struct cell cell;
+    if (range->low >= range->high)
+        return take_stale_range();
+    if (!cell_find(range->low, &cell) || cell.header->descriptor == 0)
+        range->low = align_up(range->low + 1, HBLK_BYTES);
+    else if (cell.header->cell_bytes == 0)
+        range->low = push_if_marked_large(cell, *range);
+    else
+        range->low = push_next_marked_run(cell, *range);
+    return true;
 }
 
-/* Does a budget of scanning, or else of pushing the chosen cells.  False at the end of the set. */
-static bool walk_some(struct walk *walk, enum span_set set, bool (*choose)(struct cell),
-                      size_t budget)
+static bool push_uncollectable(void)
 {
+    struct span *span = cycle.uncollectable.span;
+    if (span == NULL || cycle.uncollectable.slot == span->cells) {
+        span = span_next_in(SPANS_UNCOLLECTABLE, &cycle.uncollectable.cursor);
+        bool skip = span && cycle.uncollectable.only_young && !span_is_in(SPANS_YOUNG, span);
+        cycle.uncollectable.span = skip ? NULL : span;
+        cycle.uncollectable.slot = 0;
+        return span != NULL;
+    }
+    struct cell cell = span_cell(span, cycle.uncollectable.slot++);
+    if (AO_char_load(cell.state) == CELL_FREE || cell_is_marked(cell))
+        return true;
+    cell_set_state(cell, heap.colour);
+    if (cell.header->descriptor != 0)
+        marker_push(lead, (struct mark_entry){cell.start, cell.header->descriptor});
+    return true;
+}
+
+/* Spends the budget on scanning if there is any to do, or else on pushing. */
+static bool push_some(bool (*push)(void), size_t budget)
+{
+    const size_t words_for_each_push = 8;
     if (marker_depth(lead) > 0) {
         work(budget);
         return true;
     }
-    for (; budget > 0 && lead_can_take_more(); budget--) {
-        if ((walk->span == NULL || walk->slot == walk->span->cells) &&
-            !advance_to_next_span(walk, set))
+    for (; budget > 0 && lead_can_take_more(); budget = excess(budget, words_for_each_push))
+        if (!push())
             return false;
-        struct cell cell = span_cell(walk->span, walk->slot++);
-        if (choose(cell) && cell.header->descriptor != 0)
-            marker_push(lead, (struct mark_entry){cell.start, cell.header->descriptor});
-    }
     return true;
 }
 
@@ -118,6 +213,7 @@ static void recover_from_overflow(struct marker *marker)
     marker->overflowed = false;
     marker_grow(marker);
     cycle.state = MS_INVALID;
+    cycle.next_overflowed = 0;
 }
 
 static void push_roots_once(void)
@@ -125,18 +221,21 @@ static void push_roots_once(void)
     if (cycle.roots_pushed)
         return;
     cycle.roots_pushed = true;
-    cycle.plan.push_roots();
+    cycle.pushing_roots = true;
+    if (cycle.plan.push_roots != NULL)
+        cycle.plan.push_roots();
+    cycle.pushing_roots = false;
 }
 
 bool GC_mark_some(size_t budget)
 {
     switch (cycle.state) {
     case MS_INVALID:
-        if (!walk_some(&cycle.rescan, SPANS_TO_RESCAN, cell_is_marked, budget))
+        if (!push_some(push_stale, budget))
             cycle.state = MS_PUSH_UNCOLLECTABLE;
         break;
     case MS_PUSH_UNCOLLECTABLE:
-        if (!walk_some(&cycle.uncollectable, SPANS_UNCOLLECTABLE, mark_if_allocated, budget)) {
+        if (!push_some(push_uncollectable, budget)) {
             push_roots_once();
             cycle.state = MS_ROOTS_PUSHED;
         }
@@ -146,7 +245,6 @@ bool GC_mark_some(size_t budget)
             cycle.state = MS_NONE;
             team_for_each_marker(recover_from_overflow);
             cycle.overflows += cycle.state == MS_INVALID;
-            cycle.rescan = (struct walk){0};
         }
         break;
     case MS_NONE:
@@ -168,9 +266,10 @@ void mark_end(void)
         team_for_each_marker(recover_from_overflow);
         memset(heap.sets[SPANS_TO_RESCAN], false, heap_blocks());
         waiting_ranges.count = 0;
+        trusted = false;
     }
     cycle.state = MS_NONE;
-    cycle.active = false;
+    cycle.active = heap.marking = false;
     team_for_each_marker(marker_shrink);
 }
 
@@ -182,6 +281,21 @@ enum mark_state mark_state(void)
 bool mark_is_active(void)
 {
     return cycle.active;
+}
+
+void mark_set_active(bool active)
+{
+    cycle.active = active;
+}
+
+bool marks_are_trusted(void)
+{
+    return trusted;
+}
+
+void mark_distrust(void)
+{
+    trusted = false;
 }
 
 size_t mark_root_bytes(void)
@@ -208,7 +322,7 @@ static bool accept_roots(struct range *range, enum pointer_rule rule)
         return false;
     if (unlikely(cycle.plan.observe_roots != NULL))
         cycle.plan.observe_roots(*range, rule);
-    if (cycle.state == MS_PUSH_UNCOLLECTABLE)
+    if (cycle.pushing_roots)
         cycle.root_bytes += range->high - range->low;
     note_new_work();
     return true;
@@ -217,7 +331,8 @@ static bool accept_roots(struct range *range, enum pointer_rule rule)
 void mark_range_later(struct range range)
 {
     if (accept_roots(&range, AS_IN_HEAP) &&
-        !VECTOR_APPEND(&waiting_ranges, struct range, range.low, range.high))
+        (cycle.plan.stepwise ||
+         !VECTOR_APPEND(&waiting_ranges, struct range, range.low, range.high)))
         marker_scan(lead, range, AS_IN_HEAP);
 }
 

@@ -8,6 +8,7 @@ enum {
     WINDOW_BYTES = 8 << 10, /* cleared at a time: it should still be in the first cache when used */
     FREED_LIST_BYTES = 32 << 10,
     MAX_FREED_CELLS = 256,
+    IDLE_COLLECTIONS = 4,
 };
 
 struct cache no_caches[CLASS_COUNT];
@@ -191,6 +192,7 @@ static void for_each_cache(const struct supply *supply, void (*visit)(struct cac
 static void release_cache(struct cache *cache, unsigned size_class)
 {
     cache_flush_freed(cache, size_class);
+    cache->vacant = 0;
     while (cache->spans != NULL)
         sweep_recount(let_go_of_first_span(cache));
 }
@@ -203,6 +205,31 @@ void supply_release(struct supply *supply)
         if (supply->caches[kind] != no_caches)
             meta_free(supply->caches[kind], sizeof no_caches);
     supply_init(supply);
+}
+
+static bool is_idle(const struct cache *cache)
+{
+    return cache->spans != NULL && (uint32_t)GC_gc_no - cache->cycle >= IDLE_COLLECTIONS;
+}
+
+bool supply_has_idle_caches(const struct supply *supply)
+{
+    for (unsigned kind = 0, count = kind_count(); kind < count; kind++)
+        for (size_t i = 0; supply->caches[kind] != no_caches && i < CLASS_COUNT; i++)
+            if (is_idle(&supply->caches[kind][i]))
+                return true;
+    return false;
+}
+
+static void release_if_idle(struct cache *cache, unsigned size_class)
+{
+    if (is_idle(cache))
+        release_cache(cache, size_class);
+}
+
+void supply_release_idle_caches(const struct supply *supply)
+{
+    for_each_cache(supply, release_if_idle);
 }
 
 /* The bound guards against a list that the program has turned into a cycle. */

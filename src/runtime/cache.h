@@ -7,7 +7,7 @@
  * Job:       allocate and free with no lock and no atomic operation.
  * Invariant: the owner may be stopped at any instruction.  Every span that it may yet allocate from
  *            is then on the chain, and every cell that it holds is on a list or in a register.
- *            The collector reads those, and changes nothing in the cache.
+ *            The collector reads those, and changes a cache only if its owner is at rest.
  * Locking:   the owner's calls need none; the others say.
  */
 #ifndef RUNTIME_CACHE_H
@@ -129,6 +129,11 @@ void cache_add_span(struct cache *cache, struct span *span);
 void supply_report(struct supply *supply);
 /* Gives everything back.  The owner is the caller, or is gone. */
 void supply_release(struct supply *supply);
+
+/* With the world stopped.  Caches that have long needed no refill can give back what they hold, if
+ * the owner is at rest. */
+bool supply_has_idle_caches(const struct supply *supply);
+void supply_release_idle_caches(const struct supply *supply);
 
 /* With the world stopped: first, once marking is done; second, once sweeping has begun. */
 void supply_mark_held_cells(const struct supply *supply);

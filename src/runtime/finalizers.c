@@ -4,6 +4,7 @@
 #include "src/base/alloc_lock.h"
 #include "src/base/message.h"
 #include "src/base/vector.h"
+#include "src/heap/kind.h"
 #include "src/mark/mark.h"
 
 #include <string.h>
@@ -22,6 +23,7 @@ static volatile unsigned char order_was_used[ORDER_UNREACHABLE + 1], data_was_in
 static struct vector queue; /* of struct due */
 static size_t next_to_run, next_to_announce, queued_bytes;
 static volatile AO_t due_count;
+static bool queued_opaque;
 static uintptr_t hidden_cycle; /* inverted, or zero */
 
 static void set_flag(volatile unsigned char *flag)
@@ -58,6 +60,21 @@ static bool push_data(uintptr_t object, void *finalizer, void *unused)
     return true;
 }
 
+void finalizers_unsettle(void)
+{
+    address_map_unsettle_all(&registered);
+}
+
+static bool push_data_and_test(uintptr_t object, void *finalizer, void *unused)
+{
+    return push_data(object, finalizer, unused) && address_survives(object);
+}
+
+bool finalizers_settle_some(size_t pages)
+{
+    return address_map_settle_some(&registered, push_data_and_test, pages);
+}
+
 static void push_queue_from(size_t first)
 {
     const struct due *all = queue.items;
@@ -69,7 +86,7 @@ static void push_queue_from(size_t first)
 void finalizers_push_roots(void)
 {
     if (AO_char_load(&data_was_in_heap))
-        address_map_filter(&registered, push_data, NULL);
+        address_map_filter_unsettled(&registered, push_data, NULL);
     push_queue_from(next_to_run);
 }
 
@@ -106,6 +123,7 @@ static bool keep_unless_dead(uintptr_t object, void *value, void *last_turn)
     if (cell_is_marked(cell) || (finalizer->order == ORDER_UNREACHABLE && !*(bool *)last_turn))
         return true;
     queued_bytes += cell_bytes(cell);
+    queued_opaque |= kind_is_opaque(cell.header->kind);
     if (enqueue(object, finalizer))
         return false;
     mark_root((const void *)object); /* no memory: it stays registered until there is */
@@ -115,7 +133,7 @@ static bool keep_unless_dead(uintptr_t object, void *value, void *last_turn)
 static void queue_dead(bool last_turn)
 {
     size_t first = queue.count;
-    address_map_filter(&registered, keep_unless_dead, &last_turn);
+    address_map_filter_unsettled(&registered, keep_unless_dead, &last_turn);
     push_queue_from(first);
     mark_until_done();
 }
@@ -140,11 +158,13 @@ void finalizers_queue_dead(void)
 {
     compact_queue();
     queued_bytes = 0;
+    queued_opaque &= finalizers_are_due();
     if (was_used(ORDER_TOPOLOGICAL) || was_used(ORDER_IGNORE_SELF) || was_used(ORDER_UNREACHABLE))
-        address_map_filter(&registered, mark_dependents, NULL);
+        address_map_filter_unsettled(&registered, mark_dependents, NULL);
     queue_dead(false);
     if (was_used(ORDER_UNREACHABLE))
         queue_dead(true);
+    address_map_settle_all(&registered);
 }
 
 void finalizers_announce(void)
@@ -199,6 +219,11 @@ size_t finalizers_run(void)
         due.procedure(due.object, due.data);
     }
     return count;
+}
+
+bool finalizers_touched_opaque_objects(void)
+{
+    return queued_opaque;
 }
 
 size_t finalizers_queued_bytes(void)

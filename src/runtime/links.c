@@ -61,6 +61,24 @@ void links_forget_within(struct range range)
     address_map_remove_range(&targets[LINK_LONG], range);
 }
 
+void links_unsettle(void)
+{
+    address_map_unsettle_all(&targets[LINK_SHORT]);
+    address_map_unsettle_all(&targets[LINK_LONG]);
+}
+
+static bool both_ends_survive(uintptr_t link, void *target, void *unused)
+{
+    (void)unused;
+    return address_survives(link) && address_survives(*(uintptr_t *)target);
+}
+
+bool links_settle_some(size_t pages)
+{
+    return address_map_settle_some(&targets[LINK_SHORT], both_ends_survive, pages) ||
+           address_map_settle_some(&targets[LINK_LONG], both_ends_survive, pages);
+}
+
 static bool clear_if_target_died(uintptr_t link, void *target, void *unused)
 {
     (void)unused;
@@ -81,19 +99,20 @@ static bool holder_survives(uintptr_t link, void *target, void *unused)
 static void forget_links_of_dead_holders(enum link_length length)
 {
     if (some_holder_is_in_doubt)
-        address_map_filter(&targets[length], holder_survives, NULL);
+        address_map_filter_unsettled(&targets[length], holder_survives, NULL);
+    address_map_settle_all(&targets[length]);
     some_holder_is_in_doubt = false;
 }
 
 void links_clear_short(void)
 {
-    address_map_filter(&targets[LINK_SHORT], clear_if_target_died, NULL);
+    address_map_filter_unsettled(&targets[LINK_SHORT], clear_if_target_died, NULL);
 }
 
 void links_clear_long(void)
 {
     forget_links_of_dead_holders(LINK_SHORT);
-    address_map_filter(&targets[LINK_LONG], clear_if_target_died, NULL);
+    address_map_filter_unsettled(&targets[LINK_LONG], clear_if_target_died, NULL);
     forget_links_of_dead_holders(LINK_LONG);
 }
 

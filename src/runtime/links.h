@@ -18,7 +18,10 @@ int link_move(enum link_length length, uintptr_t link, uintptr_t new_link);
 bool link_unregister(enum link_length length, uintptr_t link);
 void links_forget_within(struct range range);
 
-/* With the world stopped, on either side of finalizers_queue_dead(). */
+/* With the world stopped; as for finalizers. */
+void links_unsettle(void);
+bool links_settle_some(size_t pages);
+/* On either side of finalizers_queue_dead(). */
 void links_clear_short(void);
 void links_clear_long(void);
 

@@ -182,6 +182,14 @@ static void scan_stacks_of(const struct thread *thread)
         scan_abandoned(thread, (struct range){os_stack_of(thread->os.id, 0).low, sp});
 }
 
+bool stacks_show_thread_at_rest(const struct thread *thread)
+{
+    uintptr_t sp = thread->os.calling_sp;
+    struct range own = os_stack_of(thread->os.id, thread->os.sp);
+    return range_holds(own, sp) &&
+           !os_find_stack_switch((struct range){sp, own.high}, sp).in_handler;
+}
+
 void stacks_push(void)
 {
     FOR_EACH_THREAD (thread) {

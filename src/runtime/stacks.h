@@ -21,6 +21,9 @@ void stacks_declare_bottom(struct thread *thread, uintptr_t bottom);
 int stacks_add_fiber(struct range stack, void *const *saved_sp);
 int stacks_remove_fiber(uintptr_t low);
 
+/* Whether a stopped thread is certainly not in the middle of allocating or freeing. */
+bool stacks_show_thread_at_rest(const struct thread *thread);
+
 /* After roots_push_static(). */
 void stacks_push(void);
 

@@ -164,7 +164,7 @@ void mark_from(void *const *roots, size_t count)
 
 void begin_sweep(void)
 {
-    sweep_begin();
+    sweep_begin(SPANS_IN_USE);
 }
 
 void collect_from(void *const *roots, size_t count)

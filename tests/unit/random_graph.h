@@ -154,7 +154,7 @@ static void forget_dead_nodes(void)
 /* Marks with both markers, and leaves the sweep for allocation to finish. */
 static struct verdict graph_collect(void)
 {
-    if (!reference_begin())
+    if (!reference_begin(false))
         return (struct verdict){0};
     begin_marking((struct mark_plan){.push_roots = push_graph_roots,
                                      .observe_roots = reference_record_roots,

@@ -27,7 +27,7 @@ static void build_chain(unsigned first_kind)
 
 static void mark_and_record(void)
 {
-    ck_assert(reference_begin());
+    ck_assert(reference_begin(false));
     begin_marking(
         (struct mark_plan){.push_roots = push_root, .observe_roots = reference_record_roots});
     mark_until_done();
@@ -88,7 +88,7 @@ START_TEST(object_that_the_client_marked_need_not_have_marked_children)
 {
     build_chain(KIND_NORMAL);
     root = chain[0];
-    ck_assert(reference_begin());
+    ck_assert(reference_begin(false));
     begin_marking(
         (struct mark_plan){.push_roots = push_root, .observe_roots = reference_record_roots});
     cell_set_state(cell_at(chain[1]), heap.colour);

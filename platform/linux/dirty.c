@@ -1,0 +1,162 @@
+/* dirty.c - userfaultfd's asynchronous write protection, read through PAGEMAP_SCAN (Linux 6.7). */
+#include "platform/dirty.h"
+
+#include "platform/linux/text_file.h"
+
+#include <fcntl.h>
+#include <linux/userfaultfd.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* From the kernel's manual; older headers lack them. */
+enum {
+    FEATURE_PROTECT_UNPOPULATED = 1 << 13,
+    FEATURE_PROTECT_ASYNC = 1 << 15,
+    SCAN_FAILS_IF_UNTRACKED = 1 << 1,
+    PAGE_WAS_WRITTEN = 1 << 1,
+};
+
+struct scan_request {
+    uint64_t size, flags, start, end, walk_end, regions, region_count, max_pages;
+    uint64_t inverted, required, any_of, returned;
+};
+
+struct scan_region {
+    uint64_t start, end, categories;
+};
+
+#define SCAN_PAGEMAP _IOWR('f', 16, struct scan_request)
+
+enum {
+    OUT_OF_THE_WAY = 200, /* programs count on getting the lowest descriptors */
+    REGIONS_AT_A_TIME = 128,
+};
+
+static struct {
+    int descriptor;
+    pid_t process;
+    ino_t inode;
+    bool denied;
+    bool unreliable; /* writes may have been missed, so every page must be made dirty */
+} tracker = {.descriptor = -1};
+
+/* The program may have closed the descriptor, and may have reused its number. */
+static bool descriptor_is_ours(void)
+{
+    struct stat status;
+    return tracker.descriptor >= 0 && fstat(tracker.descriptor, &status) == 0 &&
+           status.st_ino == tracker.inode && (status.st_mode & S_IFMT) == 0;
+}
+
+static int open_descriptor(void)
+{
+    int low = (int)syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | UFFD_USER_MODE_ONLY);
+    if (low < 0)
+        return low;
+    int high = fcntl(low, F_DUPFD_CLOEXEC, OUT_OF_THE_WAY);
+    file_close(low);
+    return high;
+}
+
+static bool open_tracker(void)
+{
+    /* A forked child's copy would act on its parent's pages. */
+    if (descriptor_is_ours())
+        file_close(tracker.descriptor);
+    tracker.descriptor = open_descriptor();
+    tracker.process = getpid();
+    struct uffdio_api api = {UFFD_API, FEATURE_PROTECT_ASYNC | FEATURE_PROTECT_UNPOPULATED, 0};
+    struct stat status;
+    if (tracker.descriptor < 0 || fstat(tracker.descriptor, &status) != 0)
+        return false;
+    tracker.inode = status.st_ino;
+    tracker.denied = ioctl(tracker.descriptor, UFFDIO_API, &api) != 0;
+    if (tracker.denied)
+        file_close(tracker.descriptor);
+    return !tracker.denied;
+}
+
+static bool set_protection(struct range range, uint64_t mode)
+{
+    struct uffdio_writeprotect request = {{range.low, range.high - range.low}, mode};
+    return ioctl(tracker.descriptor, UFFDIO_WRITEPROTECT, &request) == 0;
+}
+
+/* The kernel writes to pinned pages, such as io_uring's buffers, without dirtying them. */
+static bool has_pinned_pages(void)
+{
+    return file_number("/proc/thread-self/status", "VmPin:", 1) != 0;
+}
+
+bool os_dirty_prepare(struct range range)
+{
+    /* A seccomp filter may answer an unexpected call by killing the process. */
+    if (tracker.denied || prctl(PR_GET_SECCOMP) != 0)
+        return false;
+    bool reopened = tracker.process != getpid() || !descriptor_is_ours();
+    if (reopened && !open_tracker())
+        return false;
+    struct uffdio_register request = {
+        {range.low, range.high - range.low}, UFFDIO_REGISTER_MODE_WP, 0};
+    bool was_unreliable = tracker.unreliable || reopened;
+    tracker.unreliable = ioctl(tracker.descriptor, UFFDIO_REGISTER, &request) != 0 ||
+                         has_pinned_pages() || (was_unreliable && !set_protection(range, 0));
+    return !tracker.unreliable;
+}
+
+static bool visit_regions(int pagemap, struct range range, void (*visit)(struct range, void *),
+                          void *context)
+{
+    /* Static for the sake of small stacks, and cleared because static data is scanned. */
+    static struct scan_region regions[REGIONS_AT_A_TIME];
+    struct scan_request request = {
+        .size = sizeof request,
+        .flags = SCAN_FAILS_IF_UNTRACKED,
+        .start = range.low,
+        .end = range.high,
+        .regions = (uintptr_t)regions,
+        .region_count = REGIONS_AT_A_TIME,
+        .required = PAGE_WAS_WRITTEN,
+        .returned = PAGE_WAS_WRITTEN,
+    };
+    for (; request.start < range.high; request.start = request.walk_end) {
+        int count = ioctl(pagemap, SCAN_PAGEMAP, &request);
+        if (count < 0 || request.walk_end <= request.start)
+            return false;
+        for (int i = 0; i < count; i++) {
+            visit((struct range){regions[i].start, regions[i].end}, context);
+            regions[i] = (struct scan_region){0};
+        }
+    }
+    return true;
+}
+
+bool os_dirty_visit(struct range range, void (*visit)(struct range, void *), void *context)
+{
+    int pagemap = file_open("/proc/thread-self/pagemap");
+    if (pagemap < 0)
+        return false;
+    bool complete = visit_regions(pagemap, range, visit, context);
+    file_close(pagemap);
+    return complete;
+}
+
+void os_dirty_protect(struct range range)
+{
+    set_protection(range, UFFDIO_WRITEPROTECT_MODE_WP);
+}
+
+void os_dirty_unprotect(struct range range)
+{
+    set_protection(range, 0);
+}
+
+size_t os_page_faults(void)
+{
+    struct rusage usage;
+    return getrusage(RUSAGE_SELF, &usage) == 0 ? (size_t)usage.ru_minflt : 0;
+}
