@@ -6,8 +6,8 @@
  *
  * This file covers starting up and includes a header for each other topic.  Those headers share
  * two conventions:
- *   - "The lock" is the allocation lock.  A callback that runs with it held must not allocate,
- *     collect or call anything else that takes it.
+ *   - "The lock" is the allocation lock.  Its holder may take it again, but cannot start a
+ *     collection.  A callback that runs with the world stopped must not allocate or use stdio.
  *   - A setting comes as a setter, a getter and often a deprecated variable, under one comment.
  */
 #ifndef GC_H
@@ -36,10 +36,10 @@ GC_API unsigned GC_get_version(void);
 /* Initializes the collector, once.  The first allocation does so if the program has not. */
 GC_API void GC_init(void);
 
-/* Returns nonzero once initialization has begun. */
+/* Returns nonzero from initialization until GC_deinit. */
 GC_API int GC_is_init_called(void);
 
-/* Declares that the program has finished with the collector, and will not start it again. */
+/* Makes GC_is_init_called return 0 until the next GC_init.  It releases nothing. */
 GC_API void GC_deinit(void);
 
 GC_END_DECLS

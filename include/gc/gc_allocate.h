@@ -51,8 +51,8 @@ GC_API void *GC_malloc_many(size_t bytes);
  * An address that is not an object's start stops the program with a message. */
 GC_API void *GC_realloc(void *object, size_t bytes) GC_ATTR_ALLOC_SIZE(2);
 
-/* Frees an object now; first remove its finalizer and the links inside it.  NULL is ignored, and
- * any other address that is not a live object's start stops the program with a message. */
+/* Frees an object now, and drops its finalizer and the links inside it.  NULL is ignored, and any
+ * other address that is not a live object's start stops the program with a message. */
 GC_API void GC_free(void *object);
 
 /* Returns the start of the object that contains the address, or NULL if none does.  The start of
@@ -62,7 +62,7 @@ GC_API void *GC_base(void *address);
 /* Returns the usable size of the object that starts here, at least what was asked for. */
 GC_API size_t GC_size(const void *object) GC_ATTR_NONNULL(1);
 
-/* Returns nonzero if the address is in the collector's heap. */
+/* Returns nonzero if the address is in a heap block that is in use. */
 GC_API int GC_is_heap_ptr(const void *address);
 
 /* The out-of-memory hook, whose result the failing allocator returns.  It runs without the lock,

@@ -1,7 +1,7 @@
 /* gc_debug.h - find overwrites, leaks and stray pointers.  Part of gc.h.
  *
- * A debug object starts with a header that records where it was allocated, and has guard words at
- * both ends.  Programs normally get these by defining GC_DEBUG and using the capitalized macros.
+ * A debug object has guard bytes at both ends, and the collector records where it was allocated.
+ * Programs normally get these by defining GC_DEBUG and using the capitalized macros.
  */
 #ifndef GLEANER_DEBUG_H
 #define GLEANER_DEBUG_H
@@ -60,7 +60,7 @@ GC_API GC_ATTR_DEPRECATED void GC_debug_change_stubborn(const void *object);
 GC_API void GC_debug_register_displacement(size_t offset);
 
 /* Whether collections report unreachable objects that were never freed.  Set it before
- * initialization. */
+ * initialization.  In this mode no finalizer or link can be registered. */
 GC_API void GC_set_find_leak(int enabled);
 GC_API int GC_get_find_leak(void);
 GC_API GC_ATTR_DEPRECATED int GC_find_leak;
@@ -74,8 +74,7 @@ GC_API void *GC_same_obj(void *derived, void *original);
 GC_API void *GC_pre_incr(void **pointer, ptrdiff_t bytes) GC_ATTR_NONNULL(1);
 GC_API void *GC_post_incr(void **pointer, ptrdiff_t bytes) GC_ATTR_NONNULL(1);
 
-/* Checks that the collector would see a pointer stored in this slot, and returns the slot.  It
- * passes whatever it cannot judge. */
+/* Checks that the slot is aligned, as it must be for a pointer in it to be seen, and returns it. */
 GC_API void *GC_is_visible(void *slot);
 
 /* Checks that a heap address would keep its object alive, and returns it. */
@@ -114,14 +113,13 @@ GC_API void (*GC_is_valid_displacement_print_proc)(void *address);
 /* Prints the collector's state.  Takes the lock. */
 GC_API void GC_dump(void);
 
-/* The same under a title, or NULL for a default one.  It takes no lock, so a debugger can use it.
- */
+/* The same under a title, or NULL for a default one. */
 GC_API void GC_dump_named(const char *title);
 
-/* Prints the heap's address ranges and their blocks.  It takes no lock. */
+/* Prints the heap's blocks that are in use.  Takes the lock. */
 GC_API void GC_dump_regions(void);
 
-/* Prints the registered finalizers and links.  It takes no lock. */
+/* Prints the registered finalizers and links.  Takes the locks of their tables. */
 GC_API void GC_dump_finalization(void);
 
 GC_END_DECLS

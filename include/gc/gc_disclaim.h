@@ -24,7 +24,7 @@ struct GC_finalizer_closure {
     void *cd;
 };
 
-/* Prepares for GC_finalized_malloc.  It may be called more than once. */
+/* Prepares for GC_finalized_malloc, which otherwise does so itself.  It may be called again. */
 GC_API void GC_init_finalized_malloc(void);
 
 /* Like GC_malloc, and the closure runs when the object is reclaimed.  The result lies one word

@@ -31,8 +31,7 @@ GC_API void GC_register_finalizer_no_order(void *object, GC_finalization_proc fi
                                            GC_finalization_proc *old_finalizer, void **old_data)
     GC_ATTR_NONNULL(1);
 
-/* The same, but the object waits until not even an unordered finalizable object leads to it.
- * It needs Java finalization. */
+/* The same, but the object waits until not even an unordered finalizable object leads to it. */
 GC_API void GC_register_finalizer_unreachable(void *object, GC_finalization_proc finalizer,
                                               void *data, GC_finalization_proc *old_finalizer,
                                               void **old_data) GC_ATTR_NONNULL(1);
@@ -66,7 +65,7 @@ GC_API void GC_set_finalizer_notifier(GC_finalizer_notifier_proc hook);
 GC_API GC_finalizer_notifier_proc GC_get_finalizer_notifier(void);
 GC_API GC_ATTR_DEPRECATED GC_finalizer_notifier_proc GC_finalizer_notifier;
 
-/* Whether everything that an unordered finalizer's object leads to is kept for that finalizer. */
+/* Only kept and returned: all that an object leads to is always kept for its finalizer. */
 GC_API void GC_set_java_finalization(int enabled);
 GC_API int GC_get_java_finalization(void);
 GC_API GC_ATTR_DEPRECATED int GC_java_finalization;
@@ -80,15 +79,16 @@ GC_API GC_await_finalize_proc GC_get_await_finalize_proc(void);
 
 /* Arranges for *link to become NULL when the object that starts here is unreachable, before any
  * finalizer runs.  The link must be aligned, and unscanned or hidden lest it keep the object.
- * Returns GC_SUCCESS, GC_NO_MEMORY, or GC_DUPLICATE if it redirected an existing link. */
+ * Returns GC_SUCCESS, GC_NO_MEMORY, GC_DUPLICATE if it redirected an existing link, or
+ * GC_UNIMPLEMENTED in leak-finding mode. */
 GC_API int GC_general_register_disappearing_link(void **link, const void *object) GC_ATTR_NONNULL(1)
     GC_ATTR_NONNULL(2);
 
 /* The same, for the object that contains the link. */
 GC_API int GC_register_disappearing_link(void **link) GC_ATTR_NONNULL(1);
 
-/* Transfers a registration, changing neither slot.  Returns GC_SUCCESS, GC_NOT_FOUND, or
- * GC_DUPLICATE if new_link is another registered link. */
+/* Transfers a registration, changing neither slot.  Returns GC_SUCCESS, GC_NOT_FOUND, GC_NO_MEMORY,
+ * or GC_DUPLICATE if new_link is another registered link. */
 GC_API int GC_move_disappearing_link(void **link, void **new_link) GC_ATTR_NONNULL(2);
 
 /* Cancels a registration.  Returns 1, or 0 if there was none. */

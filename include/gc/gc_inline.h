@@ -24,7 +24,7 @@ GC_BEGIN_DECLS
 #define GC_I_PTRFREE 0
 #define GC_I_NORMAL 1
 
-/* Returns an object of a collectable kind. */
+/* Returns an object of the given kind. */
 GC_ALLOC_API(1) void *GC_malloc_kind(size_t bytes, int kind);
 
 /* The same. */

@@ -33,7 +33,7 @@ GC_BEGIN_DECLS
 
 /* Mark procedures */
 
-/* A position in a mark stack.  Only pass it on or return it. */
+/* Stands for the marker that calls a procedure.  Only pass it on or return it. */
 struct GC_ms_entry;
 
 /* Hands each pointer in the object to GC_MARK_AND_PUSH, and returns the last top that gave.  It
@@ -42,7 +42,7 @@ struct GC_ms_entry;
 typedef struct GC_ms_entry *(*GC_mark_proc)(GC_word *object, struct GC_ms_entry *top,
                                             struct GC_ms_entry *limit, GC_word env);
 
-/* About how many bytes a mark procedure should scan in one call. */
+/* A hint of how many bytes a mark procedure should scan in one call.  Nothing enforces it. */
 #define GC_PROC_BYTES 100
 
 /* There are this many procedure indices.  The lowest are reserved for compilers' fixed use. */
@@ -51,7 +51,7 @@ typedef struct GC_ms_entry *(*GC_mark_proc)(GC_word *object, struct GC_ms_entry 
 #define GC_RESERVED_MARK_PROCS 8
 #define GC_GCJ_RESERVED_MARK_PROC_INDEX 0
 
-/* Registers a mark procedure and returns its index.  The inner call needs the lock held. */
+/* Registers a mark procedure and returns its index.  The two are the same. */
 GC_API unsigned GC_new_proc(GC_mark_proc procedure);
 GC_API unsigned GC_new_proc_inner(GC_mark_proc procedure);
 
@@ -59,12 +59,12 @@ GC_API unsigned GC_new_proc_inner(GC_mark_proc procedure);
 #define GC_MAKE_PROC(index, env)                                                                   \
     (((env) << (GC_LOG_MAX_MARK_PROCS + GC_DS_TAG_BITS)) | ((index) << GC_DS_TAG_BITS) | GC_DS_PROC)
 
-/* Every object lies between these two addresses. */
+/* Every object lies between these two addresses, which are fixed at initialization. */
 GC_API void *GC_least_plausible_heap_addr;
 GC_API void *GC_greatest_plausible_heap_addr;
 
 /* From a mark procedure: if the candidate points to an unmarked object, marks it and queues it for
- * scanning.  Returns the new top, and copes with a full stack.  source is where it was read. */
+ * scanning.  Returns top, and copes with a full stack.  limit and source are not used. */
 GC_API struct GC_ms_entry *GC_mark_and_push(void *candidate, struct GC_ms_entry *top,
                                             struct GC_ms_entry *limit, void **source);
 
@@ -81,22 +81,22 @@ static __inline__ int GC_is_plausible_(GC_word address)
 
 /* Kinds */
 
-/* Returns a free-list array for GC_new_kind.  The inner call needs the lock held. */
+/* Returns an array of empty lists for GC_new_kind, which leaves it empty.  The two are the same. */
 GC_API void **GC_new_free_list(void);
 GC_API void **GC_new_free_list_inner(void);
 
 /* Creates a kind and returns its number.  If add_size is 1, each object's size is added to the
- * descriptor; if clear is 1, new objects are zeroed.  The inner call needs the lock held. */
+ * descriptor.  New objects are zeroed if clear is 1 or they are scanned.  The two are the same. */
 GC_API unsigned GC_new_kind(void **free_list, GC_word descriptor, int add_size, int clear)
     GC_ATTR_NONNULL(1);
 GC_API unsigned GC_new_kind_inner(void **free_list, GC_word descriptor, int add_size, int clear)
     GC_ATTR_NONNULL(1);
 
-/* Return an object of a collectable kind.  The two are the same. */
+/* Return an object of the given kind.  The two are the same. */
 GC_ALLOC_API(1) void *GC_generic_malloc(size_t bytes, int kind);
 GC_ALLOC_API(1) void *GC_generic_malloc_ignore_off_page(size_t bytes, int kind);
 
-/* Returns an object of an uncollectable kind. */
+/* The same again: the kind decides whether the object is collectable. */
 GC_ALLOC_API(1) void *GC_generic_malloc_uncollectable(size_t bytes, int kind);
 
 /* Return a plain or a debug object of any kind but the typed and gcj ones. */
@@ -124,13 +124,15 @@ GC_API GC_ATTR_DEPRECATED const size_t GC_debug_header_size;
 
 /* Roots */
 
-/* The hook called as a collection starts, or NULL.  The lock is held; the world still runs. */
+/* The hook called before each pause that scans roots, or NULL.  The lock is held; the world still
+ * runs.  An incremental collection has several such pauses. */
 typedef void (*GC_start_callback_proc)(void);
 GC_API void GC_set_start_callback(GC_start_callback_proc hook);
 GC_API GC_start_callback_proc GC_get_start_callback(void);
 
-/* The hook that supplies further roots with the calls below.  The lock is held and the world is
- * stopped.  A new hook should call the one that it replaced. */
+/* The hook that supplies further roots with the calls below, once after each start callback.  The
+ * lock is held and the world is stopped, unless the stop failed; those calls then do nothing.  A
+ * new hook should call the one that it replaced. */
 typedef void (*GC_push_other_roots_proc)(void);
 GC_API void GC_set_push_other_roots(GC_push_other_roots_proc hook);
 GC_API GC_push_other_roots_proc GC_get_push_other_roots(void);
@@ -142,13 +144,13 @@ GC_API void GC_push_all(void *low, void *high);
 /* Reads a range at once, as a stack is read: any address inside an object keeps it. */
 GC_API void GC_push_all_eager(void *low, void *high);
 
-/* Like GC_push_all, but if all is 0, pages known to be unchanged may be skipped. */
+/* The same as GC_push_all, whatever all is. */
 GC_API void GC_push_conditional(void *low, void *high, int all);
 
 /* Pushes the roots that the collector keeps for finalization. */
 GC_API void GC_push_finalizer_structures(void);
 
-/* Returns nonzero if the address is in a root that the collector found in a loaded library. */
+/* Returns nonzero if the address is in the scanned data of the program or of a loaded library. */
 GC_API int GC_is_tmp_root(void *address);
 
 /* Zeroes some dead stack below the caller, where stale pointers linger.  Returns its argument. */
@@ -157,12 +159,13 @@ GC_API void *GC_clear_stack(void *result);
 /* Marks */
 
 /* Read, set and clear the mark of the object that starts here, with the lock held.  Setting a mark
- * does not scan the object. */
+ * does not scan the object.  Changing one outside a pause makes the next collection a full one. */
 GC_API int GC_is_marked(const void *object) GC_ATTR_NONNULL(1);
 GC_API void GC_set_mark_bit(const void *object) GC_ATTR_NONNULL(1);
 GC_API void GC_clear_mark_bit(const void *object) GC_ATTR_NONNULL(1);
 
-/* Visits each object that the last collection marked.  The caller holds the lock. */
+/* Visits each object that is marked: by the last collection, or so far by an incremental one that
+ * is under way.  The caller holds the lock. */
 typedef void (*GC_reachable_object_proc)(void *object, size_t bytes, void *data);
 GC_API void GC_enumerate_reachable_objects_inner(GC_reachable_object_proc visit, void *data)
     GC_ATTR_NONNULL(1);

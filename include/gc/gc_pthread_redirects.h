@@ -40,15 +40,15 @@ GC_BEGIN_DECLS
 GC_API int GC_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                              void *(*start)(void *), void *argument);
 
-/* Like pthread_join and pthread_detach, and release the collector's hold on the result. */
+/* The same as pthread_join and pthread_detach. */
 GC_API int GC_pthread_join(pthread_t thread, void **result);
 GC_API int GC_pthread_detach(pthread_t thread);
 
-/* Like pthread_exit, and keeps the result alive until the thread is joined. */
+/* The same as pthread_exit. */
 GC_API void GC_pthread_exit(void *result) GC_PTHREAD_EXIT_ATTRIBUTE;
 
 #ifndef GC_NO_PTHREAD_CANCEL
-/* Like pthread_cancel. */
+/* The same as pthread_cancel. */
 GC_API int GC_pthread_cancel(pthread_t thread);
 #endif
 
@@ -59,7 +59,7 @@ GC_API int GC_pthread_sigmask(int how, const sigset_t *set, sigset_t *old_set);
 #endif
 
 #ifndef GC_NO_DLOPEN
-/* Like dlopen. */
+/* Calls dlopen. */
 GC_API void *GC_dlopen(const char *path, int flags);
 #endif
 

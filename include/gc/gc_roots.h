@@ -18,29 +18,31 @@ GC_API void GC_remove_roots(void *low, void *high);
 /* Removes all added ranges. */
 GC_API void GC_clear_roots(void);
 
-/* Declares that a range of static data holds no pointers that matter. */
+/* Declares that a range of static data or of added roots holds no pointers that matter. */
 GC_API void GC_exclude_static_roots(void *low, void *high);
 
 /* Forgets all such exclusions. */
 GC_API void GC_clear_exclusion_table(void);
 
-/* Whether the data of shared libraries is left unscanned. */
+/* Whether the data of shared libraries is left unscanned.  The program's own is still scanned. */
 GC_API void GC_set_no_dls(int no_dls);
 GC_API int GC_get_no_dls(void);
 GC_API GC_ATTR_DEPRECATED int GC_no_dls;
 
 /* Sets a filter, or NULL, that returns 0 for each loaded segment that need not be scanned.  It is
- * called with the lock held. */
+ * called with the lock held and the world stopped.  The program itself has an empty name. */
 typedef int (*GC_has_static_roots_func)(const char *library, void *start, size_t bytes);
 GC_API void GC_register_has_static_roots_callback(GC_has_static_roots_func filter);
 
 /* Whether any address inside an object, or just past it, keeps it alive; by default one does.
- * Otherwise that holds only for stacks and registers.  Set it before initialization. */
+ * Otherwise an address inside does so only from stacks, registers and thread-local storage.  Set it
+ * before initialization. */
 GC_API void GC_set_all_interior_pointers(int enabled);
 GC_API int GC_get_all_interior_pointers(void);
 GC_API GC_ATTR_DEPRECATED int GC_all_interior_pointers;
 
-/* Lets an address this far into an object keep it alive when interior pointers are off. */
+/* Lets an address this far into an object keep it alive when interior pointers are off.  An offset
+ * above 4095 stops the program with a message. */
 GC_API void GC_register_displacement(size_t offset);
 #define GC_REGISTER_DISPLACEMENT(offset) GC_VARIANT_(register_displacement)(offset)
 

@@ -1,6 +1,7 @@
 /* gc_stats.h - observe the collector: counters, events and messages.  Part of gc.h.
  *
  * Sizes are in bytes.  The getters of a single counter take no lock, so callbacks may use them.
+ * What another thread has allocated or freed may be counted a little later.
  */
 #ifndef GLEANER_STATS_H
 #define GLEANER_STATS_H
@@ -9,7 +10,7 @@
 
 GC_BEGIN_DECLS
 
-/* The number of collections so far. */
+/* The number of collections so far, minor ones included. */
 GC_API GC_word GC_get_gc_no(void);
 GC_API GC_ATTR_DEPRECATED GC_word GC_gc_no;
 
@@ -19,7 +20,7 @@ GC_API size_t GC_get_heap_size(void);
 /* Returns a lower bound on the free space within that size. */
 GC_API size_t GC_get_free_bytes(void);
 
-/* Returns how much of the heap went back to the system. */
+/* Returns how far the heap has shrunk from its largest size. */
 GC_API size_t GC_get_unmapped_bytes(void);
 
 /* Returns how much was allocated since the last collection. */
@@ -71,13 +72,13 @@ GC_API size_t GC_get_prof_stats(struct GC_prof_stats_s *stats, size_t bytes);
 GC_API size_t GC_get_prof_stats_unsafe(struct GC_prof_stats_s *stats, size_t bytes);
 #endif
 
-/* Returns the size that a small request is rounded up to, or (size_t)-1 if it is not small. */
+/* Returns the size that a request of 0 to 2048 bytes is rounded up to, or else (size_t)-1. */
 GC_API size_t GC_get_size_map_at(int bytes);
 
 /* Starts timing full collections. */
 GC_API void GC_start_performance_measurement(void);
 
-/* Returns the milliseconds that they have taken since. */
+/* Returns the milliseconds that their pauses have taken since.  Incremental ones do not count. */
 GC_API unsigned long GC_get_full_gc_total_time(void);
 
 /* Events */

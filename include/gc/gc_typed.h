@@ -36,8 +36,8 @@ typedef GC_word GC_descr;
  * are never freed, so make one for each type and not for each object. */
 GC_API GC_descr GC_make_descriptor(const GC_word *bitmap, size_t bits);
 
-/* Return a zeroed object, which must be large enough for its layout and must not be given to
- * GC_realloc.  The two are the same. */
+/* Return a zeroed object, which must be large enough for its layout.  The two are the same.
+ * GC_realloc makes it an ordinary object, scanned in full. */
 GC_ALLOC_API(1) void *GC_malloc_explicitly_typed(size_t bytes, GC_descr layout);
 GC_ALLOC_API(1) void *GC_malloc_explicitly_typed_ignore_off_page(size_t bytes, GC_descr layout);
 

@@ -19,7 +19,7 @@ GC_API int gleaner_add_stack(void *low, size_t bytes, void *const *saved_sp);
 GC_API int gleaner_remove_stack(void *low);
 
 /* Collects only what was allocated since the last collection, and returns 1.  Where that is not
- * possible, it makes a full collection and returns 0. */
+ * possible, it makes a full collection, unless collection is disabled, and returns 0. */
 GC_API int gleaner_collect_minor(void);
 
 struct gleaner_stats {

@@ -16,7 +16,8 @@ GC_API void GC_finalize_all(void);
 #define GC_SUSPEND_THREAD_ID void *
 #endif
 
-/* Stop a registered thread and let it go on.  The calls do not nest, and take the lock. */
+/* Stop a thread that has used the collector, and let it go on.  The calls do not nest, and take the
+ * lock. */
 GC_API void GC_suspend_thread(GC_SUSPEND_THREAD_ID thread);
 GC_API void GC_resume_thread(GC_SUSPEND_THREAD_ID thread);
 
