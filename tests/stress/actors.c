@@ -170,16 +170,6 @@ static void block(struct actor *actor)
     ref_follow(keepsake);
 }
 
-static void collect(struct actor *actor)
-{
-    if (one_in(&actor->random, 2))
-        GC_collect_a_little();
-    else if (one_in(&actor->random, 2))
-        GC_gcollect();
-    else
-        GC_gcollect_and_unmap();
-}
-
 static void fork_and_go_on(struct actor *actor)
 {
     if (!one_in(&actor->random, 4))
@@ -188,7 +178,9 @@ static void fork_and_go_on(struct actor *actor)
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         mutate_a_while(actor);
-        GC_gcollect();
+        driver_advance();
+        mutate_a_while(actor);
+        driver_collect(actor);
         mutate_a_while(actor);
         replace_keepsakes(actor);
         actor_finish(actor);
@@ -276,9 +268,10 @@ static void digress(struct actor *actor, struct thread *child)
         block,
         block,
         fork_and_go_on,
+        driver_take_descriptors,
     };
-    if (one_in(&actor->random, 32))
-        collect(actor);
+    if (one_in(&actor->random, collector == COLLECTOR_FULL ? 32 : 4))
+        driver_collect(actor);
     else if (one_in(&actor->random, 3))
         replace_child(actor, child);
     else

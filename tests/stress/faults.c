@@ -77,7 +77,7 @@ int __wrap_open(const char *path, int flags, ...)
     va_start(arguments, flags);
     mode_t permissions = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
     va_end(arguments);
-    return fails_with(EMFILE) ? -1 : __real_open(path, flags, permissions);
+    return !round_is_calm && fails_with(EMFILE) ? -1 : __real_open(path, flags, permissions);
 }
 
 int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,

@@ -5,11 +5,14 @@
  */
 #include "tests/stress/stress.h"
 
+#include <gc/gc_mark.h>
 #include <stdlib.h>
 
-enum { ROOTS = 1024, LONGEST_WALK = 32 };
+enum { ROOTS = 1024, HEIRLOOMS = 256, LONGEST_WALK = 32 };
 
 static volatile ref roots[ROOTS];
+/* Unshared objects that grow old between owners, in memory that only the root hook reveals. */
+static volatile AO_t *heirlooms;
 
 /* An edge of an object, or a root if there is no object. */
 struct place {
@@ -58,7 +61,7 @@ static struct object *new_shareable(struct actor *actor)
 {
     enum kind kind = KIND_NORMAL + random_below(&actor->random, KINDS - KIND_NORMAL);
     struct object *object = object_new(actor, kind);
-    if (object != NULL && one_in(&actor->random, 16))
+    if (object != NULL && !(round_is_calm && kind == KIND_PROCEDURE) && one_in(&actor->random, 16))
         object_add_finalizer(object);
     return object;
 }
@@ -84,13 +87,21 @@ static void make_garbage(struct actor *actor)
 }
 
 /* Leaves a part of the graph reachable from this thread alone, and puts another back. */
-static void swap_with_held(struct actor *actor)
+static void swap_with_one_of(struct actor *actor, volatile ref *slots)
 {
     struct place place = random_place(actor);
-    volatile ref *held = &actor->held[random_below(&actor->random, HELD)];
+    volatile ref *held = &slots[random_below(&actor->random, HELD)];
     ref taken = place_load(place);
     place_store(place, *held);
     *held = taken;
+}
+
+static void swap_with_annex(struct actor *actor)
+{
+    if (actor->annex == NULL)
+        actor->annex = annex_new();
+    else if (one_in(&actor->random, 4))
+        swap_with_one_of(actor, actor->annex->slots);
 }
 
 static void cross_link(struct actor *actor)
@@ -103,15 +114,14 @@ static void cross_link(struct actor *actor)
 void graph_rewire(struct actor *actor)
 {
     if (one_in(&actor->random, 2))
-        swap_with_held(actor);
+        swap_with_one_of(actor, actor->held);
     else
         cross_link(actor);
 }
 
 /* A hidden pointer is odd. */
-static struct object *owned_load(const struct actor *actor, size_t slot)
+static struct object *reveal_and_check(AO_t word)
 {
-    AO_t word = actor->owned[slot];
     struct object *object = (struct object *)(word & 1 ? ~word : word);
     if (object == NULL)
         return NULL;
@@ -119,6 +129,11 @@ static struct object *owned_load(const struct actor *actor, size_t slot)
     for (size_t i = 0; i < object->edge_count; i++)
         ref_follow(edge_load(object, i));
     return object;
+}
+
+static struct object *owned_load(const struct actor *actor, size_t slot)
+{
+    return reveal_and_check(actor->owned[slot]);
 }
 
 static void owned_store(struct actor *actor, size_t slot, struct object *object)
@@ -150,6 +165,29 @@ static void resize_owned(struct actor *actor)
     struct object *object = owned_load(actor, slot);
     if (object != NULL && object->kind < FIRST_FIXED_KIND)
         owned_store(actor, slot, object_resize(actor, object));
+}
+
+static void trade_for_heirloom(struct actor *actor, size_t slot)
+{
+    volatile AO_t *heirloom = &heirlooms[random_below(&actor->random, HEIRLOOMS)];
+    AO_t taken = AO_load(heirloom);
+    if (AO_compare_and_swap_full(heirloom, taken, actor->owned[slot]))
+        actor->owned[slot] = taken;
+}
+
+/* An old object is left to be freed or resized, or is put back with a young child. */
+static void inherit(struct actor *actor)
+{
+    if (mode != MODE_COLLECT && !one_in(&actor->random, 16))
+        return;
+    size_t slot = random_below(&actor->random, HELD);
+    trade_for_heirloom(actor, slot);
+    struct object *object = owned_load(actor, slot);
+    if (object == NULL || object->edge_count == 0 || one_in(&actor->random, 2))
+        return;
+    size_t index = random_below(&actor->random, object->edge_count);
+    edge_receive(object, index, ref_to(new_shareable(actor)));
+    trade_for_heirloom(actor, slot);
 }
 
 static void *read_link(void *link)
@@ -207,10 +245,23 @@ static void replace_link(struct actor *actor)
 void graph_mutate(struct actor *actor)
 {
     static void (*const moves[])(struct actor *) = {
-        insert,       insert,       insert,        insert,       make_garbage, make_garbage,
-        make_garbage, graph_rewire, replace_owned, resize_owned, replace_link,
+        insert,       insert,       insert,          insert,        make_garbage,
+        make_garbage, make_garbage, graph_rewire,    replace_owned, resize_owned,
+        replace_link, inherit,      swap_with_annex,
     };
     moves[random_below(&actor->random, COUNT_OF(moves))](actor);
+}
+
+void graph_init(void)
+{
+    heirlooms = calloc(HEIRLOOMS, sizeof *heirlooms);
+    if (heirlooms == NULL)
+        fail("calloc failed");
+}
+
+void graph_push_heirlooms(void)
+{
+    GC_push_all((void *)heirlooms, (void *)(heirlooms + HEIRLOOMS));
 }
 
 void actor_init(struct actor *actor, uint64_t seed)
@@ -231,6 +282,8 @@ void actor_finish(struct actor *actor)
         if (actor->links[slot].id != 0)
             remove_link(actor, slot);
     free(actor->links);
+    if (actor->annex != NULL)
+        annex_close(actor->annex);
 }
 
 struct census {
@@ -257,12 +310,24 @@ static void census_visit(struct census *census, struct place place, bool dismant
     census->pending[census->count++] = object;
 }
 
+static void check_heirlooms(bool dismantle)
+{
+    for (size_t i = 0; i < HEIRLOOMS; i++) {
+        struct object *object = reveal_and_check(heirlooms[i]);
+        if (dismantle) {
+            heirlooms[i] = 0;
+            GC_free(object);
+        }
+    }
+}
+
 /* Dismantling clears every edge, so that a stale pointer keeps one object and not the graph. */
 size_t graph_census(bool dismantle)
 {
     static uint64_t censuses;
     struct census census = {.number = ++censuses};
     size_t bytes = 0;
+    check_heirlooms(dismantle);
     for (size_t i = 0; i < ROOTS; i++)
         census_visit(&census, (struct place){NULL, i}, dismantle);
     while (census.count > 0) {

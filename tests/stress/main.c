@@ -4,6 +4,7 @@
 #include "src/mark/mark.h"
 
 #include <errno.h>
+#include <gc/gleaner.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
@@ -37,7 +38,15 @@ static const struct {
     [MODE_SYSCALLS] = {"syscalls", 100000, 48 * MIB},
 };
 
+static const char *const collectors[] = {
+    [COLLECTOR_FULL] = "full",
+    [COLLECTOR_MINOR] = "minor",
+    [COLLECTOR_INCREMENTAL] = "incremental",
+};
+
 enum mode mode;
+enum collector collector = COLLECTOR_MINOR;
+bool round_is_calm;
 static uint64_t seed, seconds = 10;
 static double deadline;
 static int to_watchdog;
@@ -55,12 +64,12 @@ bool time_is_up(void)
 }
 
 /* Avoids stderr's lock, which a stopped or vanished thread may hold. */
-static void say(const char *message)
+static void say(int descriptor, const char *message)
 {
     char line[512];
-    snprintf(line, sizeof line, "stress --seed %" PRIu64 " --mode %s: %s\n", seed, modes[mode].name,
-             message);
-    (void)!write(STDERR_FILENO, line, strlen(line));
+    snprintf(line, sizeof line, "stress --seed %" PRIu64 " --mode %s --collector %s: %s\n", seed,
+             modes[mode].name, collectors[collector], message);
+    (void)!write(descriptor, line, strlen(line));
 }
 
 void fail(const char *format, ...)
@@ -70,7 +79,7 @@ void fail(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    say(message);
+    say(STDERR_FILENO, message);
     abort();
 }
 
@@ -79,7 +88,7 @@ static void watch(int reports, pid_t watched)
     char report = ROUND_ENDED;
     while (report != RUN_ENDED) {
         if (poll(&(struct pollfd){.fd = reports, .events = POLLIN}, 1, HANG_SECONDS * 1000) == 0) {
-            say("FAILED: a round hangs");
+            say(STDERR_FILENO, "FAILED: a round hangs");
             kill(watched, SIGABRT);
             sleep(5);
             if (getppid() == watched)
@@ -87,7 +96,7 @@ static void watch(int reports, pid_t watched)
             return;
         }
         if (read(reports, &report, 1) != 1) {
-            say("FAILED: the program died");
+            say(STDERR_FILENO, "FAILED: the program died");
             return;
         }
     }
@@ -175,6 +184,34 @@ static size_t run_round(uint64_t *random)
     return live_bytes;
 }
 
+static struct gleaner_stats check_statistics(void)
+{
+    struct gleaner_stats stats;
+    gleaner_get_stats(&stats);
+    GC_word counts[] = {
+        [COLLECTOR_FULL] = stats.full_collections,
+        [COLLECTOR_MINOR] = stats.minor_collections,
+        [COLLECTOR_INCREMENTAL] = stats.incremental_collections,
+    };
+    if (stats.tracks_writes && counts[collector] == 0)
+        fail("writes are tracked, but no collection was %s", collectors[collector]);
+    if (collector == COLLECTOR_FULL && stats.minor_collections + stats.incremental_collections > 0)
+        fail("not every collection was a full one");
+    return stats;
+}
+
+static void report_success(struct gleaner_stats stats, size_t rounds, size_t most_live_bytes)
+{
+    char message[384];
+    snprintf(message, sizeof message,
+             "passed %zu rounds, %lu full, %lu minor and %lu incremental collections%s, "
+             "%lu pauses, %zu MiB allocated, up to %zu MiB live, %zu failed calls",
+             rounds, stats.full_collections, stats.minor_collections, stats.incremental_collections,
+             stats.tracks_writes ? "" : " (writes are not tracked)", stats.pauses,
+             GC_get_total_bytes() / MIB, most_live_bytes / MIB, faults_injected());
+    say(STDOUT_FILENO, message);
+}
+
 static bool parse_number(const char *text, uint64_t *number)
 {
     char *end;
@@ -189,9 +226,14 @@ static bool parse_option(const char *name, const char *value)
         return parse_number(value, &seed);
     if (strcmp(name, "--seconds") == 0)
         return parse_number(value, &seconds);
-    for (mode = 0; strcmp(name, "--mode") == 0 && mode < COUNT_OF(modes); mode++)
-        if (strcmp(value, modes[mode].name) == 0)
-            return true;
+    if (strcmp(name, "--mode") == 0)
+        for (mode = 0; mode < COUNT_OF(modes); mode++)
+            if (strcmp(value, modes[mode].name) == 0)
+                return true;
+    if (strcmp(name, "--collector") == 0)
+        for (collector = 0; collector < COUNT_OF(collectors); collector++)
+            if (strcmp(value, collectors[collector]) == 0)
+                return true;
     return false;
 }
 
@@ -201,14 +243,15 @@ int main(int argc, char **argv)
     for (int i = 1; i < argc; i += 2) {
         if (i + 1 == argc || !parse_option(argv[i], argv[i + 1])) {
             fputs("usage: stress [--seed N] [--seconds N] "
-                  "[--mode plain|collect|overflow|syscalls]\n",
+                  "[--mode plain|collect|overflow|syscalls] [--collector full|minor|incremental]\n",
                   stderr);
             return EXIT_USAGE;
         }
     }
 
     pid_t watchdog = start_watchdog();
-    GC_INIT();
+    graph_init();
+    driver_init();
     if (mode == MODE_SYSCALLS)
         GC_set_warn_proc(GC_ignore_warn_proc);
     objects_init();
@@ -218,17 +261,15 @@ int main(int argc, char **argv)
     size_t rounds = 0, most_live_bytes = 0;
     deadline = now() + (double)seconds;
     for (; !time_is_up(); rounds++) {
+        round_is_calm = collector != COLLECTOR_FULL && rounds % 2 == 0;
         size_t live_bytes = run_round(&random);
         if (live_bytes > most_live_bytes)
             most_live_bytes = live_bytes;
         tell_watchdog(ROUND_ENDED);
     }
+    struct gleaner_stats stats = check_statistics();
     tell_watchdog(RUN_ENDED);
     waitpid(watchdog, NULL, 0);
-
-    printf("stress --seed %" PRIu64 " --mode %s: passed %zu rounds, %lu collections, "
-           "%zu MiB allocated, up to %zu MiB live, %zu failed calls\n",
-           seed, modes[mode].name, rounds, (unsigned long)GC_get_gc_no(),
-           GC_get_total_bytes() / MIB, most_live_bytes / MIB, faults_injected());
+    report_success(stats, rounds, most_live_bytes);
     return EXIT_SUCCESS;
 }

@@ -3,6 +3,8 @@
 
 #include <gc/gc_mark.h>
 #include <gc/gc_typed.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 enum {
     TAG_MASK = 15,
@@ -11,10 +13,11 @@ enum {
     HEADER_WORDS = sizeof(struct object) / sizeof(AO_t),
     SMALLEST = sizeof(struct object) + FEW_EDGES * sizeof(AO_t),
     BATCHED_BYTES = 96,
+    ANNEX_BYTES = 4096, /* No neighbour dirties its page. */
 };
 
 static GC_descr typed_layout;
-static int procedure_kind;
+static int procedure_kind, annex_kind;
 static volatile AO_t unfinalized;
 
 /* These objects store their edges negated, so nothing but this procedure can follow them. */
@@ -30,12 +33,24 @@ static struct GC_ms_entry *mark_negated_edges(GC_word *address, struct GC_ms_ent
     return top;
 }
 
+static struct GC_ms_entry *mark_annex(GC_word *address, struct GC_ms_entry *top,
+                                      struct GC_ms_entry *limit, GC_word unused)
+{
+    volatile ref *slots = ((struct annex *)address)->slots;
+    (void)unused;
+    for (size_t i = 0; slots != NULL && i < HELD; i++)
+        top = GC_MARK_AND_PUSH((void *)slots[i], top, limit, (void **)address);
+    return top;
+}
+
 void objects_init(void)
 {
     GC_word bitmap[] = {(((GC_word)1 << FEW_EDGES) - 1) << HEADER_WORDS};
     typed_layout = GC_make_descriptor(bitmap, HEADER_WORDS + FEW_EDGES);
     GC_word descriptor = GC_MAKE_PROC(GC_new_proc(mark_negated_edges), 0);
     procedure_kind = (int)GC_new_kind(GC_new_free_list(), descriptor, 0, 1);
+    descriptor = GC_MAKE_PROC(GC_new_proc(mark_annex), 0);
+    annex_kind = (int)GC_new_kind(GC_new_free_list(), descriptor, 0, 1);
 }
 
 static size_t word_count(const struct object *object)
@@ -148,10 +163,10 @@ static void *allocate(struct actor *actor, enum kind kind, size_t bytes)
 static void before_allocating(void)
 {
     if (mode == MODE_COLLECT)
-        GC_gcollect();
+        driver_advance();
 }
 
-static struct object *refused(size_t bytes)
+static void *refused(size_t bytes)
 {
     if (mode != MODE_SYSCALLS)
         fail("an allocation of %zu bytes gave NULL", bytes);
@@ -233,6 +248,26 @@ size_t objects_awaiting_finalization(void)
     return AO_load(&unfinalized);
 }
 
+struct annex *annex_new(void)
+{
+    struct annex *annex = GC_generic_malloc(ANNEX_BYTES, annex_kind);
+    if (annex == NULL)
+        return refused(ANNEX_BYTES);
+    annex->slots = calloc(HELD, sizeof(ref));
+    if (annex->slots == NULL)
+        fail("calloc failed");
+    return annex;
+}
+
+void annex_close(struct annex *annex)
+{
+    volatile ref *slots = annex->slots;
+    for (size_t i = 0; i < HELD; i++)
+        ref_follow(slots[i]);
+    annex->slots = NULL;
+    free((void *)slots);
+}
+
 ref ref_to(const struct object *object)
 {
     return object ? (ref)object + (object->id & TAG_MASK) : 0;
@@ -267,5 +302,18 @@ void edge_store(struct object *object, size_t index, ref reference)
 {
     volatile ref in_hand = reference;
     AO_store_release(&object->words[index], object->kind == KIND_PROCEDURE ? -in_hand : in_hand);
+    GC_reachable_here(in_hand);
+}
+
+void edge_receive(struct object *object, size_t index, ref reference)
+{
+    volatile ref in_hand = reference;
+    ref word = object->kind == KIND_PROCEDURE ? -in_hand : in_hand;
+    int channel[2];
+    if (pipe(channel) != 0 || write(channel[1], &word, sizeof word) != sizeof word ||
+        read(channel[0], (void *)&object->words[index], sizeof word) != sizeof word)
+        fail("reading from a pipe into %p failed: %m", (void *)object);
+    close(channel[0]);
+    close(channel[1]);
     GC_reachable_here(in_hand);
 }

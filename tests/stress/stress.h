@@ -8,6 +8,7 @@
  *     objects.c   objects of every kind, and how to tell that one is intact
  *     graph.c     what an actor does to the heap
  *     actors.c    what an actor does to its thread: signals, coroutines, children, fork
+ *     driver.c    what an actor does to the collector: collections, callbacks, descriptors
  *     faults.c    system calls that fail
  */
 #ifndef TESTS_STRESS_H
@@ -23,6 +24,7 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 enum mode { MODE_PLAIN, MODE_COLLECT, MODE_OVERFLOW, MODE_SYSCALLS };
+enum collector { COLLECTOR_FULL, COLLECTOR_MINOR, COLLECTOR_INCREMENTAL };
 
 /* The kinds before FIRST_FIXED_KIND can be given to GC_realloc. */
 enum kind {
@@ -59,11 +61,17 @@ struct weak_link {
     uint64_t id;
 };
 
+/* An object whose mark procedure follows memory from malloc, so that its own page stays clean. */
+struct annex {
+    volatile ref *volatile slots; /* HELD of them, or NULL. */
+};
+
 /* Lives on its thread's stack. */
 struct actor {
     uint64_t random;
     void *batch;                           /* What is left of a GC_malloc_many. */
     volatile ref held[HELD];               /* Parts of the graph, perhaps cut off since. */
+    struct annex *annex;                   /* More of them, once the actor has allocated. */
     volatile AO_t owned[HELD];             /* Unshared objects; uncollectable ones are hidden. */
     struct weak_link *links;               /* LINKS of them, in memory that is not scanned. */
     struct object *volatile linked[LINKS]; /* If set, that link must not be cleared. */
@@ -71,6 +79,9 @@ struct actor {
 
 /* main.c */
 extern enum mode mode;
+extern enum collector collector;
+/* Every other round goes without what would turn the chosen kind of collection into a full one. */
+extern bool round_is_calm;
 __attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ...);
 bool time_is_up(void);
 
@@ -82,13 +93,21 @@ struct object *object_resize(struct actor *actor, struct object *object);
 void object_check(const struct object *object);
 void object_add_finalizer(struct object *object);
 size_t objects_awaiting_finalization(void);
+/* Returns NULL only in MODE_SYSCALLS. */
+struct annex *annex_new(void);
+void annex_close(struct annex *annex);
 ref ref_to(const struct object *object);
 /* Checks the object on the way. */
 struct object *ref_follow(ref reference);
 ref edge_load(const struct object *object, size_t index);
 void edge_store(struct object *object, size_t index, ref reference);
+/* Has the kernel make the store, which is not atomic: the object must be unshared. */
+void edge_receive(struct object *object, size_t index, ref reference);
 
 /* graph.c */
+void graph_init(void);
+/* For the root hook. */
+void graph_push_heirlooms(void);
 void actor_init(struct actor *actor, uint64_t seed);
 void actor_finish(struct actor *actor);
 void graph_mutate(struct actor *actor);
@@ -102,6 +121,15 @@ size_t graph_census(bool dismantle);
 void actors_init(void);
 /* Shares these steps among a few actors, and sends them signals meanwhile. */
 void actors_run(uint64_t seed, long steps);
+
+/* driver.c */
+/* Starts the collector. */
+void driver_init(void);
+/* One collection of the chosen kind, or one step of it. */
+void driver_advance(void);
+/* Mostly that, and sometimes a collection of another kind. */
+void driver_collect(struct actor *actor);
+void driver_take_descriptors(struct actor *actor);
 
 /* faults.c: every `period`th call fails from now on, or none if that is zero. */
 void faults_set_period(size_t period);
