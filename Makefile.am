@@ -24,10 +24,11 @@ heap_sources = src/heap/hblk.c src/heap/hblk.h src/heap/kind.c src/heap/kind.h s
 mark_sources = src/mark/descriptor.c src/mark/descriptor.h src/mark/mark.c src/mark/mark.h \
     src/mark/marker.c src/mark/marker.h src/mark/team.c src/mark/team.h
 runtime_sources = src/runtime/cache.c src/runtime/cache.h src/runtime/finalizers.c \
-    src/runtime/finalizers.h src/runtime/guards.c src/runtime/guards.h src/runtime/links.c \
-    src/runtime/links.h src/runtime/roots.c src/runtime/roots.h src/runtime/stacks.c \
-    src/runtime/stacks.h src/runtime/thread.c src/runtime/thread.h src/runtime/toggle_refs.c \
-    src/runtime/toggle_refs.h src/runtime/world.c src/runtime/world.h
+    src/runtime/finalizers.h src/runtime/guards.c src/runtime/guards.h src/runtime/helper_thread.c \
+    src/runtime/helper_thread.h src/runtime/links.c src/runtime/links.h src/runtime/roots.c \
+    src/runtime/roots.h src/runtime/stacks.c src/runtime/stacks.h src/runtime/thread.c \
+    src/runtime/thread.h src/runtime/toggle_refs.c src/runtime/toggle_refs.h src/runtime/world.c \
+    src/runtime/world.h
 collect_sources = src/collect/allocate.c src/collect/allocate.h src/collect/cards.c \
     src/collect/cards.h src/collect/ceiling.c src/collect/ceiling.h src/collect/condemned.c \
     src/collect/condemned.h src/collect/cycle.c src/collect/cycle.h src/collect/dump.c \
@@ -35,9 +36,10 @@ collect_sources = src/collect/allocate.c src/collect/allocate.h src/collect/card
     src/collect/finalizing.c src/collect/finalizing.h src/collect/growth.c src/collect/growth.h \
     src/collect/helpers.c src/collect/helpers.h src/collect/incremental.c \
     src/collect/incremental.h src/collect/nursery.c src/collect/nursery.h src/collect/pacer.c \
-    src/collect/pacer.h src/collect/pause.c src/collect/pause.h src/collect/reference.c \
-    src/collect/reference.h src/collect/release.c src/collect/release.h src/collect/schedule.c \
-    src/collect/schedule.h src/collect/startup.c src/collect/startup.h
+    src/collect/pacer.h src/collect/pause.c src/collect/pause.h src/collect/prefault.c \
+    src/collect/prefault.h src/collect/reference.c src/collect/reference.h src/collect/release.c \
+    src/collect/release.h src/collect/schedule.c src/collect/schedule.h src/collect/startup.c \
+    src/collect/startup.h
 api_sources = src/api/allocation.c src/api/allocation.h src/api/collection.c src/api/debug.c \
     src/api/disclaim.c src/api/finalization.c src/api/gcj.c src/api/incremental.c \
     src/api/lifecycle.c src/api/marking.c src/api/pointer_checks.c src/api/pthreads.c \
@@ -112,9 +114,10 @@ demo: examples/demo
 
 # Each test program is one source file.  One rule builds each group, so adding a name is enough.
 unit_tests = tests/unit/caches.test tests/unit/containers.test tests/unit/descriptors.test \
-    tests/unit/graphs.test tests/unit/hblk.test tests/unit/mark.test tests/unit/meta.test \
-    tests/unit/pacer.test tests/unit/pool.test tests/unit/settings.test \
-    tests/unit/size_classes.test tests/unit/sweep.test tests/unit/verifier.test
+    tests/unit/graphs.test tests/unit/hblk.test tests/unit/kept_marks.test tests/unit/mark.test \
+    tests/unit/meta.test tests/unit/nursery.test tests/unit/pacer.test tests/unit/pool.test \
+    tests/unit/settings.test tests/unit/size_classes.test tests/unit/sweep.test \
+    tests/unit/verifier.test
 api_tests = tests/api/allocation.test tests/api/bad_input.test tests/api/batches.test \
     tests/api/client_crystal.test tests/api/client_guile.test tests/api/client_habits.test \
     tests/api/collection.test tests/api/debug.test tests/api/disclaim.test tests/api/dump.test \
@@ -124,9 +127,10 @@ api_tests = tests/api/allocation.test tests/api/bad_input.test tests/api/batches
     tests/api/mark_bits.test tests/api/pointer_checks.test tests/api/roots.test \
     tests/api/settings.test tests/api/stacks.test tests/api/statistics.test tests/api/threads.test \
     tests/api/toggle_refs.test tests/api/typed.test
-safety_tests = tests/safety/before_main.test tests/safety/descriptors.test \
-    tests/safety/fibers.test tests/safety/fork.test tests/safety/fragmentation.test \
-    tests/safety/handover.test tests/safety/late_load.test tests/safety/loader.test \
+safety_tests = tests/safety/awkward_moments.test tests/safety/before_main.test \
+    tests/safety/descriptors.test tests/safety/fibers.test tests/safety/fork.test \
+    tests/safety/fragmentation.test tests/safety/generations.test tests/safety/handover.test \
+    tests/safety/incremental.test tests/safety/late_load.test tests/safety/loader.test \
     tests/safety/memory_limits.test tests/safety/registers.test tests/safety/shapes.test \
     tests/safety/signals.test tests/safety/stacks.test tests/safety/thread_locals.test \
     tests/safety/threads.test tests/safety/waits.test
@@ -150,7 +154,7 @@ test_headers = $(wildcard $(srcdir)/tests/*/*.h $(srcdir)/include/gc/*.h)
 frame = tests/support/suite.test.o tests/support/garbage.test.o
 plugins = tests/safety/plugin.so tests/safety/initial_exec_plugin.so
 
-.SECONDARY: $(frame) $(plugins) tests/api/support.test.o tests/unit/fixture.test.o
+.SECONDARY: $(test_programs) $(frame) $(plugins) tests/api/support.test.o tests/unit/fixture.test.o
 %.test.o: %.c $(test_headers)
 	$(build_c_test) -c
 tests/unit/fixture.test.o: libcollector.la
@@ -188,13 +192,14 @@ check-clients: libgleaner.la
 	$(srcdir)/tests/clients/run.sh $(abs_builddir)/_drop_in
 
 STRESS_SECONDS = 10
-stress_sources = $(addprefix tests/stress/,main.c objects.c graph.c actors.c faults.c)
+stress_sources = $(addprefix tests/stress/,main.c objects.c graph.c actors.c driver.c faults.c)
 failing_calls = mmap mremap munmap madvise open pthread_create
 tests/stress/stress.test: $(stress_sources) libcollector.la $(test_headers)
 	$(build_c_test) .libs/libcollector.a $(failing_calls:%=-Wl,--wrap=%)
 stress: tests/stress/stress.test
-	@for mode in plain collect overflow syscalls; do \
-	    ./$< --mode $$mode --seconds $(STRESS_SECONDS) $(if $(SEED),--seed $(SEED)) || exit; done
+	@for collector in full minor incremental; do for mode in plain collect overflow syscalls; do \
+	    ./$< --collector $$collector --mode $$mode --seconds $(STRESS_SECONDS) \
+	        $(if $(SEED),--seed $(SEED)) || exit; done; done
 
 .PHONY: demo check-peer check-clients stress
 

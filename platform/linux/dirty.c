@@ -3,8 +3,11 @@
 
 #include "platform/linux/text_file.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <linux/userfaultfd.h>
+#include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -29,6 +32,7 @@ struct scan_region {
     uint64_t start, end, categories;
 };
 
+#define STATUS "/proc/thread-self/status"
 #define SCAN_PAGEMAP _IOWR('f', 16, struct scan_request)
 
 enum {
@@ -86,10 +90,34 @@ static bool set_protection(struct range range, uint64_t mode)
     return ioctl(tracker.descriptor, UFFDIO_WRITEPROTECT, &request) == 0;
 }
 
-/* The kernel writes to pinned pages, such as io_uring's buffers, without dirtying them. */
-static bool has_pinned_pages(void)
+static bool was_ever_privileged(void)
 {
-    return file_number("/proc/thread-self/status", "VmPin:", 1) != 0;
+    static bool privileged;
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    privileged |= getauxval(AT_EUID) == 0 || syscall(SYS_capget, &header, sets) != 0 ||
+                  sets[0].permitted & CAP_TO_MASK(CAP_IPC_LOCK);
+    return privileged;
+}
+
+static bool has_io_uring(void)
+{
+    size_t descriptors = file_number(STATUS, "FDSize:", 0);
+    /* Submits nothing and waits for nothing: only the error tells a ring from other files. */
+    for (size_t i = 0; i < descriptors; i++) {
+        if (syscall(SYS_io_uring_enter, i, 0, 0, 0, NULL, 0) == 0)
+            return true;
+        if (errno != EBADF && errno != EOPNOTSUPP)
+            return errno != ENOSYS;
+    }
+    return false;
+}
+
+/* The kernel writes to pinned pages, such as io_uring's buffers, without dirtying them.  It keeps
+ * no count of those for a process that may lock memory. */
+static bool may_have_pinned_pages(void)
+{
+    return file_number(STATUS, "VmPin:", 1) != 0 || (was_ever_privileged() && has_io_uring());
 }
 
 bool os_dirty_prepare(struct range range)
@@ -104,7 +132,7 @@ bool os_dirty_prepare(struct range range)
         {range.low, range.high - range.low}, UFFDIO_REGISTER_MODE_WP, 0};
     bool was_unreliable = tracker.unreliable || reopened;
     tracker.unreliable = ioctl(tracker.descriptor, UFFDIO_REGISTER, &request) != 0 ||
-                         has_pinned_pages() || (was_unreliable && !set_protection(range, 0));
+                         may_have_pinned_pages() || (was_unreliable && !set_protection(range, 0));
     return !tracker.unreliable;
 }
 

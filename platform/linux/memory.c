@@ -62,6 +62,11 @@ bool os_discard(uintptr_t start, size_t bytes)
     return madvise((void *)start, bytes, MADV_DONTNEED) == 0;
 }
 
+void os_populate(uintptr_t start, size_t bytes)
+{
+    madvise((void *)start, bytes, MADV_POPULATE_WRITE);
+}
+
 void os_use_huge_pages(uintptr_t start, size_t bytes, bool wanted)
 {
     madvise((void *)start, bytes, wanted && !huge_pages_forgone ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);

@@ -13,17 +13,22 @@ static void never_run(void)
 {
 }
 
-/* Where a makecontext function returns to.  Inverted, so that no copy of ours looks like one. */
-static uintptr_t inverted_coroutine_exit(void)
+static uintptr_t scramble(uintptr_t word)
 {
-    static volatile uintptr_t inverted;
-    if (inverted == 0) {
+    return word * 0x9e3779b97f4a7c15;
+}
+
+/* Where a makecontext function returns to.  Scrambled, so that no copy of ours looks like one. */
+static uintptr_t scrambled_coroutine_exit(void)
+{
+    static volatile uintptr_t scrambled;
+    if (scrambled == 0) {
         static uintptr_t stack[32];
         static ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof stack}};
         makecontext(&context, never_run, 0);
-        inverted = ~*(uintptr_t *)context.uc_mcontext.gregs[REG_RSP];
+        scrambled = scramble(*(uintptr_t *)context.uc_mcontext.gregs[REG_RSP]);
     }
-    return inverted;
+    return scrambled;
 }
 
 /* The kernel saves the vector registers just above the context, and points to them. */
@@ -47,13 +52,13 @@ static void look_for_signal_stack(const ucontext_t *frame, uintptr_t address, ui
 
 struct os_stack_switch os_find_stack_switch(struct range frames, uintptr_t sp)
 {
-    uintptr_t coroutine_exit = inverted_coroutine_exit();
+    uintptr_t coroutine_exit = scrambled_coroutine_exit();
     struct os_stack_switch result = {0};
     /* A call leaves its return address just below a multiple of 16, and so does the kernel. */
     uintptr_t at = align_down(frames.low, 16) + 16;
     for (; at <= frames.high && result.top == 0; at += 16) {
         uintptr_t address = sp + (at - frames.low);
-        result.found |= ~((const any_word *)at)[-1] == coroutine_exit;
+        result.found |= scramble(((const any_word *)at)[-1]) == coroutine_exit;
         if (at + kernel_context_bytes <= frames.high && is_signal_frame((void *)at, address))
             look_for_signal_stack((void *)at, address, sp, &result);
     }

@@ -46,6 +46,8 @@ static struct GC_ms_entry *trace_elements(GC_word *first, struct GC_ms_entry *to
     uintptr_t start = (uintptr_t)first;
     const struct array_tail *tail = tail_of(start, sizeof *tail);
     /* Between incremental steps the array may have been freed, and its cell used again. */
+    if ((uint8_t)tail->whole != GC_MAKE_PROC(array_procedure, 0))
+        return top;
     count = min_size(count, excess((uintptr_t)tail, start) / max_size(tail->element_bytes, 1));
     /* Halves keep each step short, and let other markers take a share. */
     while (count > ELEMENTS_AT_A_TIME) {

@@ -329,24 +329,29 @@ bool address_map_settle_some(struct address_map *map, map_filter *passes, size_t
 }
 
 /* The settled list comes last, since it may be long and is then never walked. */
-static void gather_pages(struct address_map *map, enum standing target)
+static void gather_pages(struct address_map *map, enum standing end, enum standing target)
 {
     for (struct map_shard *shard = map->shards; shard < map->shards + ADDRESS_SHARDS; shard++) {
         struct list_node *all = NULL;
-        for (size_t standing = 0; standing < STANDINGS; standing++)
+        for (size_t standing = 0; standing < end; standing++)
             list_append(&all, &shard->pages_by_standing[standing]);
         list_append(&shard->pages_by_standing[target], &all);
     }
 }
 
+void address_map_reconsider(struct address_map *map)
+{
+    gather_pages(map, PAGE_SETTLED, PAGE_FRESH);
+}
+
 void address_map_settle_all(struct address_map *map)
 {
-    gather_pages(map, PAGE_SETTLED);
+    gather_pages(map, STANDINGS, PAGE_SETTLED);
 }
 
 void address_map_unsettle_all(struct address_map *map)
 {
-    gather_pages(map, PAGE_FRESH);
+    gather_pages(map, STANDINGS, PAGE_FRESH);
 }
 
 size_t address_map_count(const struct address_map *map)

@@ -58,6 +58,8 @@ void address_map_remove_range(struct address_map *map, struct range range);
 void address_map_filter_unsettled(struct address_map *map, map_filter *keep, void *context);
 /* Settles up to this many fresh pages, where all their entries pass; false if none was fresh. */
 bool address_map_settle_some(struct address_map *map, map_filter *passes, size_t pages);
+/* Makes the doubtful pages fresh again. */
+void address_map_reconsider(struct address_map *map);
 void address_map_settle_all(struct address_map *map);
 void address_map_unsettle_all(struct address_map *map);
 

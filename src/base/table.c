@@ -35,9 +35,14 @@ static bool grow(struct table *table)
     return true;
 }
 
+bool table_make_room(struct table *table)
+{
+    return table->count < table->capacity / 4 * 3 || grow(table);
+}
+
 bool table_add(struct table *table, uintptr_t key, void *value)
 {
-    if (table->count >= table->capacity / 4 * 3 && !grow(table))
+    if (!table_make_room(table))
         return false;
     *slot_for(table, key) = (struct table_slot){key, value};
     table->count++;

@@ -20,7 +20,9 @@ struct table {
 };
 
 void *table_find(const struct table *table, uintptr_t key);
-/* The key must be new.  False if there is no memory, which cannot be just after a removal. */
+/* After this or a removal, the next addition cannot fail. */
+bool table_make_room(struct table *table);
+/* The key must be new.  False if there is no memory. */
 bool table_add(struct table *table, uintptr_t key, void *value);
 void table_remove(struct table *table, uintptr_t key);
 

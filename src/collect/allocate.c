@@ -6,6 +6,7 @@
 #include "src/collect/cycle.h"
 #include "src/collect/finalizing.h"
 #include "src/collect/incremental.h"
+#include "src/collect/prefault.h"
 #include "src/collect/schedule.h"
 #include "src/collect/startup.h"
 #include "src/heap/sweep.h"
@@ -57,6 +58,8 @@ static bool refill(struct need *need, enum pool_reach reach)
         if (span == NULL)
             break;
         cache_add_span(cache, span);
+        if (span->zeroed)
+            prefault_after(span);
     } while (cache->taken_bytes < enough);
     return cache->spans != NULL;
 }

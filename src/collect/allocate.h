@@ -2,7 +2,7 @@
  *
  * Job:       serve a request from the thread's cache; refill that from the heap; collect when the
  *            budget is spent or the heap cannot grow.
- * Invariant: a request fails only after a full collection has not made room for it.
+ * Invariant: a request fails only after a full collection, if one is allowed, has made no room.
  * Locking:   takes the allocation lock to refill a cache or place a large object.  Finalizers and
  *            the out-of-memory hook run without it.
  */

@@ -67,12 +67,23 @@ static void visit_dirty(struct range dirty, void *context)
             continue;
         const struct span *span = &heap.spans[header->first_block];
         end = min_size(span_start(span + span->blocks), dirty.high);
+        if (!span->has_old && walk->pass->protection == PROTECT_OLD)
+            continue; /* a minor collection finds nothing marked there */
         walk->pass->dirty_bytes += end - at;
         if (should_protect(walk->pass->protection, span))
             join(walk, &walk->to_protect, (struct range){at, end}, protect);
         if (walk->pass->rescan)
             join(walk, &walk->to_rescan, (struct range){at, end}, rescan);
     }
+}
+
+size_t cards_next_boundary(size_t block)
+{
+    if (block >= heap_blocks())
+        return heap_blocks();
+    const struct hblk *header = &heap.headers[block];
+    bool whole = (header->descriptor & GC_DS_TAGS) != GC_DS_LENGTH;
+    return whole ? header->first_block + heap.spans[header->first_block].blocks : block;
 }
 
 bool cards_clean(struct card_pass *pass, size_t first, size_t end)

@@ -26,6 +26,8 @@ struct card_pass {
 
 /* False if writes cannot be tracked just now.  Once for each pause, before the calls below. */
 bool cards_prepare(void);
+/* Where a pass may break off, at or after this block: not inside what is rescanned whole. */
+size_t cards_next_boundary(size_t block);
 /* The blocks from `first` up to `end`.  After a failure the marks cannot be trusted. */
 bool cards_clean(struct card_pass *pass, size_t first, size_t end);
 /* Objects that clients describe can gain references with no write to their page. */

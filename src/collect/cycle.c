@@ -42,10 +42,7 @@ static bool schedule_rescans(enum scope scope)
 
 static void widen_scope_on_doubt(struct collection *collection)
 {
-    /* A minor collection would run mark procedures on objects that have been finalized. */
-    bool marks_serve = collection->scope == SCOPE_MINOR
-                           ? !heap.marking && !finalizers_touched_opaque_objects()
-                           : heap.marking;
+    bool marks_serve = heap.marking == (collection->scope == SCOPE_INCREMENTAL);
     if (collection->scope == SCOPE_FULL || !marks_serve || !marks_are_trusted()) {
         collection->scope = SCOPE_FULL;
     } else if (!schedule_rescans(collection->scope)) {

@@ -21,7 +21,7 @@ struct growth_options growth_options = {.least_budget = 1, .generational = true}
 
 /* From the last full collection. */
 static struct pacer_plan plan = {PACER_LEAST_BUDGET, PACER_LEAST_BUDGET};
-static size_t live_with_pointers;
+static size_t live_with_pointers, occupancy_goal = PACER_LEAST_BUDGET;
 
 /* From the last of any scope. */
 static struct {
@@ -84,7 +84,7 @@ void growth_trim(size_t slack_bytes)
     if (growth_options.never_shrink)
         return;
     /* Some more than the plan needs, or pages would go back and forth in every cycle. */
-    size_t wanted = excess(plan.goal, occupied_bytes()) + plan.budget / 2 + slack_bytes;
+    size_t wanted = excess(occupancy_goal, occupied_bytes()) + plan.budget / 2 + slack_bytes;
     size_t least = must_be_brief() ? excess(pool_usage.resident_free, STEP_TRIM_BYTES) : 0;
     size_t before = pool_usage.resident_free;
     keep_resident(max_size(wanted, least));
@@ -110,9 +110,12 @@ static void plan_full_budget(void)
     ceiling_refresh_if_old();
     /* Counting what only waits for its finalizer would let garbage raise the budget. */
     live_with_pointers = excess(occupancy.with_pointers, finalizers_queued_bytes());
+    /* So would what was marked early in a late incremental cycle, and has died since. */
+    bool stepped = last.collection.scope == SCOPE_INCREMENTAL;
+    size_t doubtful = stepped ? excess(last.collection.allocated, plan.budget) : 0;
     plan = pacer_plan((struct pacer_input){
-        .live_with_pointers = live_with_pointers,
-        .live_pointer_free = occupancy.pointer_free,
+        .live_with_pointers = excess(live_with_pointers, doubtful),
+        .live_pointer_free = excess(occupancy.pointer_free, excess(doubtful, live_with_pointers)),
         .roots = mark_root_bytes() + address_maps_bytes() / 2,
         .divisor = GC_free_space_divisor,
         .least_budget = growth_options.least_budget,
@@ -120,7 +123,7 @@ static void plan_full_budget(void)
         .previous_goal = last.collection.shrink == SHRINK_GRADUALLY ? plan.goal : 0,
         .limit = ceiling_soft(),
     });
-    plan.goal = occupied_bytes() + plan.budget;
+    occupancy_goal = occupied_bytes() + plan.budget;
 }
 
 /* Zero if the next collection is to be a full one. */
@@ -156,7 +159,7 @@ static void make_plan(void)
 {
     if (last.collection.scope != SCOPE_MINOR)
         plan_full_budget();
-    size_t room = excess(plan.goal, occupied_bytes()), nursery_bytes = plan_nursery(room);
+    size_t room = excess(occupancy_goal, occupied_bytes()), nursery_bytes = plan_nursery(room);
     next_scope = nursery_bytes ? SCOPE_MINOR : SCOPE_FULL;
     budget = nursery_bytes ? nursery_bytes : room;
     /* A minor collection scans all of an old span in which anything was allocated. */
@@ -205,7 +208,7 @@ void growth_note_collection(struct collection collection)
 {
     uint64_t now = os_now();
     last.collection = collection;
-    last.program_time = last.ended_at ? excess(now - last.ended_at, collection.time) : 0;
+    last.program_time = last.ended_at ? excess(now - last.ended_at, collection.time) : FOREVER;
     last.ended_at = now;
     last.ledger = ledger();
     last.sweeping = true;
@@ -235,7 +238,7 @@ bool growth_expand(size_t bytes)
         !pool_reserve(before + bytes))
         return false;
     promised_bytes = before + bytes;
-    plan.goal = max_size(plan.goal, promised_bytes);
+    occupancy_goal = max_size(occupancy_goal, promised_bytes);
     budget = max_size(budget, growth_spent_bytes() + promised_bytes - occupied_bytes());
     growth_report_resize();
     return true;

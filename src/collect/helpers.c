@@ -2,9 +2,8 @@
 
 #include "platform/process.h"
 #include "src/mark/team.h"
-#include "src/runtime/thread.h"
+#include "src/runtime/helper_thread.h"
 
-#define IDLE_LIFETIME (2 * SECOND)
 /* Less than this takes about as long to mark as a thread takes to wake. */
 #define BYTES_FOR_EACH_MARKER (512 * KIB)
 
@@ -12,13 +11,6 @@ int GC_parallel;
 
 static unsigned markers;
 static bool client_procedures_allowed;
-
-/* Helpers start one at a time, under the allocation lock of the thread that starts them. */
-static struct {
-    struct thread *thread;
-    struct member *member;
-    volatile unsigned ready;
-} starting;
 
 void helpers_set_markers(unsigned count)
 {
@@ -39,36 +31,25 @@ void helpers_allow_client_procedures(void)
     count_markers();
 }
 
-static void *run_helper(void *unused)
+bool helpers_have_a_cpu(void)
 {
-    struct thread *self = starting.thread;
-    struct member *member = starting.member;
-    os_thread_reset(&self->os, os_current_tid());
-    os_thread_block(&self->os, 0);
-    AO_int_store_release(&starting.ready, true); /* pairs with start_helper() */
-    os_wake_one(&starting.ready);
+    return count_markers() > 1;
+}
 
-    team_serve(member, IDLE_LIFETIME);
-    /* Ending changes libc's list of threads, so from here on it is stopped like any other. */
-    os_thread_unblock(&self->os);
-    return unused;
+static void serve(void *member)
+{
+    team_serve(member, HELPER_IDLE_TIME);
 }
 
 static bool start_helper(void)
 {
-    if ((starting.member = team_join()) == NULL)
+    struct member *member = team_join();
+    if (member == NULL)
         return false;
-    starting.thread = thread_create();
-    AO_int_store(&starting.ready, false);
-    if (starting.thread == NULL || !os_start_thread(run_helper, NULL)) {
-        team_leave(starting.member);
-        if (starting.thread != NULL)
-            thread_recycle(starting.thread);
-        return false;
-    }
-    while (!AO_int_load_acquire(&starting.ready))
-        os_wait(&starting.ready, false, FOREVER);
-    return thread_add(starting.thread, ROLE_HELPER);
+    bool started = helper_thread_start(serve, member);
+    if (!started)
+        team_leave(member);
+    return started;
 }
 
 bool helpers_prepare(size_t bytes_to_scan)

@@ -112,7 +112,7 @@ static bool clean_some_pages(void)
     size_t first = cycle.next_block;
     if (first >= heap_blocks() || cycle.tracking_failed)
         return false;
-    cycle.next_block = min_size(first + BLOCKS_AT_A_TIME, heap_blocks());
+    cycle.next_block = cards_next_boundary(first + BLOCKS_AT_A_TIME);
     cycle.tracking_failed = !cards_clean(&cycle.pass, first, cycle.next_block);
     return true;
 }
@@ -162,10 +162,15 @@ static bool trace_some(void)
 static void trace(void *unused)
 {
     (void)unused;
-    if (!heap.marking)
-        cycle_begin_marking((struct mark_plan){.stepwise = true});
     mark_set_active(true);
     if (cycle.phase == SCANNING_ROOTS) {
+        struct mark_plan plan = {.stepwise = true};
+        if (cycle.round == 0)
+            cycle_begin_marking(plan);
+        else
+            mark_resume(plan);
+        finalizers_reconsider();
+        links_reconsider();
         pause_push_roots();
         begin_pass(true);
         cycle.phase = TRACING;

@@ -52,10 +52,10 @@ static void judge_minor(struct nursery_state *state, struct nursery_sample sampl
     else if (cost < (double)sample.program_time / 48)
         state->nursery = sample.allocated / 2;
 
-    if (++state->minors_in_trial <= WARM_UP_MINORS)
-        return;
-    state->losses = won ? 0 : state->losses + 1;
-    if (state->losses >= LOSSES_TO_GIVE_UP)
+    bool warming_up = ++state->minors_in_trial <= WARM_UP_MINORS;
+    bool hopeless = survivors(state, sample) > sample.full_budget / 2;
+    state->losses = won || warming_up ? 0 : state->losses + 1;
+    if (hopeless || state->losses >= LOSSES_TO_GIVE_UP)
         give_up(state);
     else if (state->minors_in_trial > NURSERY_MAX_BUDGETS)
         state->next_wait = 0;

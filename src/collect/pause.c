@@ -63,14 +63,14 @@ static void stop_and_work(uintptr_t sp, void *context)
     growth_finish_sweep();
     uint64_t started = os_now();
     pause->stopped = world_stop();
-    if (!pause->stopped)
-        return;
-    os_thread_describe_self(&this_thread->os, sp);
-    report_event(GC_EVENT_POST_STOP_WORLD);
-    pause->work(pause->context);
-    report_event(GC_EVENT_PRE_START_WORLD);
-    world_start();
-    record_time(os_now() - started);
+    if (pause->stopped) {
+        os_thread_describe_self(&this_thread->os, sp);
+        report_event(GC_EVENT_POST_STOP_WORLD);
+        pause->work(pause->context);
+        report_event(GC_EVENT_PRE_START_WORLD);
+        world_start();
+        record_time(os_now() - started);
+    }
     report_event(GC_EVENT_POST_START_WORLD);
 }
 

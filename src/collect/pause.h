@@ -3,7 +3,8 @@
  * Job:       stop, run a piece of the collector, start again, and keep the time.
  * Invariant: the start callback and the root hook are called as one pair in each pause that scans
  *            roots, even if the stop fails.  During a pause no client code runs but its event and
- *            root hooks, its stop function and its mark procedures; nothing calls malloc or stdio.
+ *            root hooks, its filter of static roots, its stop function and its mark procedures;
+ *            nothing calls malloc or stdio.
  * Locking:   the allocation lock, held exactly once: a client that holds it is promised that no
  *            collection happens.
  */

@@ -69,7 +69,7 @@ static void reach(uintptr_t word, enum pointer_rule rule, uintptr_t source, bool
 
 void reference_record_roots(struct range words, enum pointer_rule rule)
 {
-    for (uintptr_t at = words.low; at < words.high; at += WORD_BYTES)
+    for (uintptr_t at = words.low; reached != NULL && at < words.high; at += WORD_BYTES)
         reach(*(const any_word *)at, rule, at, true);
 }
 

@@ -47,8 +47,8 @@ static void release_large(uintptr_t object)
     alloc_lock_acquire();
     /* Two threads may have freed it at once. */
     struct cell cell = object_at((void *)object, "GC_free");
-    if (heap.marking)
-        cell_set_state(cell, CELL_FREE); /* a mark stack may point into it, so the sweep takes it */
+    if (heap.marking && cell.header->kind > KIND_NORMAL)
+        cell_set_state(cell, CELL_FREE); /* the marker may come back to it, so the sweep takes it */
     else
         span_destroy(cell_span(cell));
     growth_trim(KEPT_AFTER_FREE);
@@ -62,6 +62,9 @@ void release_to_heap(struct cell cell)
     if (cell.header->size_class == LARGE_CLASS) {
         release_large(cell.start);
     } else {
+        /* Mark procedures know an unused object by its zeros. */
+        if (kind_is_opaque(cell.header->kind))
+            clear_granules(cell.start, bytes);
         sweep_free_cell(cell);
         sweep_note_freed(bytes);
     }

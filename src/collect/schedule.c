@@ -28,7 +28,7 @@ bool schedule_is_due(size_t request)
     if (goes_by_steps())
         return incremental_allowance() == 0;
     bool has_room = growth_heap_bytes() - pool_usage.in_use >= request + LARGEST_REFILL_BYTES;
-    if (GC_dont_expand && !has_room && growth_spent_bytes() >= growth_budget() / 8)
+    if (GC_dont_expand && !has_room && growth_spent_bytes() >= growth_heap_bytes() / 8)
         return true;
     return growth_collection_is_due(request) && !(GC_use_entire_heap && has_room);
 }

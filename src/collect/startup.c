@@ -5,6 +5,7 @@
 #include "src/base/alloc_lock.h"
 #include "src/base/message.h"
 #include "src/collect/environment.h"
+#include "src/collect/prefault.h"
 #include "src/mark/mark.h"
 #include "src/mark/team.h"
 #include "src/runtime/roots.h"
@@ -68,6 +69,7 @@ void fork_finish_in_child(void)
     if (collector_is_initialized()) {
         threads_drop_all_but_self();
         team_forget_helpers();
+        prefault_forget_helper();
     }
     fork_finish_in_parent();
 }

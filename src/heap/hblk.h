@@ -55,6 +55,7 @@ struct span {
     volatile unsigned char status;
     uint8_t free_tier; /* nonzero at both ends of a free run */
     bool zeroed;       /* every free cell holds zeros */
+    bool has_old;      /* it has been through a collection, and so may hold marked cells */
     bool trimmed;      /* its free pages have been given back */
 };
 
@@ -79,7 +80,7 @@ struct hblk_map {
     struct span *spans;
     uint8_t *sets[SPAN_SET_COUNT];
     uint8_t colour;
-    bool marking; /* perhaps in steps; until it is done, no span is destroyed */
+    bool marking; /* perhaps in steps; until it is done, no span of cells is destroyed */
 };
 
 INTERNAL struct hblk_map heap;

@@ -285,6 +285,12 @@ void pool_give(struct span *run)
     add_run(run, run->blocks, RESIDENT);
 }
 
+size_t pool_untouched_bytes_after(const struct span *run)
+{
+    const struct span *next = run + run->blocks;
+    return next->free_tier == DISCARDED ? bytes_of(next->blocks) : 0;
+}
+
 bool pool_reserve(size_t bytes)
 {
     size_t mapped = pool_usage.in_use + bytes_of(tiers[RESIDENT].blocks + tiers[DISCARDED].blocks);
@@ -307,6 +313,8 @@ void pool_trim(size_t keep_bytes)
 
 void pool_unmap_unused(void)
 {
+    if (heap.marking)
+        return; /* a mark stack may still point into what was freed */
     for (struct span *run; (run = a_longest_run(DISCARDED));) {
         size_t blocks = run->blocks;
         if (!os_unmap((void *)span_start(run), bytes_of(blocks)))

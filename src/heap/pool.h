@@ -39,6 +39,8 @@ struct span *pool_take(size_t blocks, size_t alignment, enum pool_reach reach);
 /* Lengthens a run in place if the blocks after it are free.  Sets `zeroed` for the new part. */
 bool pool_extend(struct span *run, size_t blocks, enum pool_reach reach);
 void pool_give(struct span *run);
+/* The length of the free run that follows, if that is mapped but not resident. */
+size_t pool_untouched_bytes_after(const struct span *run);
 
 /* Maps enough for a heap of this size. */
 bool pool_reserve(size_t bytes);

@@ -63,6 +63,7 @@ void sweep_span(struct span *span)
     bool owned = is_owned(span);
     bool uncollectable = kind_is_uncollectable(span_header(span)->kind);
     size_t used = uncollectable ? count_used(span) : free_unmarked(span);
+    span->has_old = true;
     span_put_in(SPANS_UNSWEPT, span, false);
     if (owned) {
         span_put_in(SPANS_YOUNG, span, true);

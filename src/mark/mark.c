@@ -16,6 +16,7 @@ static struct {
     unsigned overflows;
 
     struct range rescanning;
+    const struct span *rescanned_whole;
     size_t next_overflowed; /* in SPANS_TO_RESCAN */
 
     struct {
@@ -65,6 +66,7 @@ void mark_resume(struct mark_plan plan)
 
 bool mark_rescan_later(struct range range)
 {
+    cycle.rescanned_whole = NULL;
     if (heap.marking)
         cycle.state = MS_INVALID;
     return VECTOR_APPEND(&stale_ranges, struct range, range.low, range.high);
@@ -97,7 +99,10 @@ static uintptr_t push_if_marked_large(struct cell cell, struct range range)
     if ((entry.descriptor & GC_DS_TAGS) == GC_DS_LENGTH) {
         entry.descriptor = excess(min_size(cell.start + entry.descriptor, range.high), range.low);
         entry.start = range.low;
+    } else if (cycle.rescanned_whole == cell_span(cell)) {
+        entry.descriptor = 0; /* for an earlier part of it */
     }
+    cycle.rescanned_whole = cell_span(cell);
     if (cell_is_marked(cell) && entry.descriptor != 0)
         marker_push(lead, entry);
     return end_of_span(cell);
@@ -128,7 +133,9 @@ static bool take_stale_range(void)
         return true;
     }
     struct span *span = span_next_in(SPANS_TO_RESCAN, &cycle.next_overflowed);
+    cycle.rescanned_whole = NULL;
     if (span == NULL) {
+        cycle.rescanning = (struct range){0}; /* this is static data, and so a root */
         cycle.next_overflowed = SIZE_MAX;
         return false;
     }
@@ -296,6 +303,11 @@ bool marks_are_trusted(void)
 void mark_distrust(void)
 {
     trusted = false;
+}
+
+bool mark_is_stepwise(void)
+{
+    return cycle.plan.stepwise;
 }
 
 size_t mark_root_bytes(void)

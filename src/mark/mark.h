@@ -48,6 +48,7 @@ enum mark_state mark_state(void);
 /* Between mark_begin() and mark_end(), but not while the program runs between steps. */
 bool mark_is_active(void);
 void mark_set_active(bool active);
+bool mark_is_stepwise(void);
 /* Whether all since the last mark_begin() has kept the invariant. */
 bool marks_are_trusted(void);
 void mark_distrust(void);

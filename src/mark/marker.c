@@ -7,6 +7,7 @@ enum {
     PIECE_BYTES = 1024,         /* a longer range is scanned in pieces */
     SHAREABLE_BYTES = 32 << 10, /* a longer one is worth splitting between markers */
     SHAREABLE_DEPTH = 4,
+    LONG_RANGE_BYTES = 256,
     PREFETCH_DISTANCE = 32,
     DESCRIBED_COST_WORDS = 8,
 };
@@ -95,8 +96,16 @@ ALWAYS_INLINE void mark_candidate(struct scan *scan, uintptr_t word)
 
 ALWAYS_INLINE void scan_words(struct scan *scan, uintptr_t start, size_t bytes)
 {
-    const any_word *word = (const any_word *)start;
-    for (const any_word *end = word + bytes / WORD_BYTES; word < end; word++)
+    const any_word *word = (const any_word *)start, *end = word + bytes / WORD_BYTES;
+    /* Long ranges are often mostly text, numbers or zeros. */
+    while (unlikely(bytes >= LONG_RANGE_BYTES) && end - word >= 8) {
+        const any_word *next = word + 8;
+        if (cpu_any_word_in_range(word, scan->base, scan->extent))
+            for (; word < next; word++)
+                mark_candidate(scan, *word);
+        word = next;
+    }
+    for (; word < end; word++)
         mark_candidate(scan, *word);
 }
 
@@ -140,6 +149,10 @@ static void defer_for_procedure(struct tracer *tracer, uintptr_t start, uintptr_
 
 NOINLINE static void scan_described(struct marker *marker, struct mark_entry entry)
 {
+    struct cell cell;
+    /* The program may have freed it since an earlier incremental step pushed it. */
+    if (!cell_find(entry.start, &cell) || AO_char_load(cell.state) == CELL_FREE)
+        return;
     entry.descriptor = descriptor_resolve(entry.start, entry.descriptor);
     if (is_length(entry.descriptor) && entry.descriptor > PIECE_BYTES)
         marker_push(marker, entry);

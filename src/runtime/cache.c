@@ -5,7 +5,7 @@
 #include "src/heap/sweep.h"
 
 enum {
-    WINDOW_BYTES = 8 << 10, /* cleared at a time: it should still be in the first cache when used */
+    WINDOW_BYTES = 2 << 10, /* cleared at a time: it should still be in the first cache when used */
     FREED_LIST_BYTES = 32 << 10,
     MAX_FREED_CELLS = 256,
     IDLE_COLLECTIONS = 4,
@@ -34,33 +34,58 @@ static void clear_vacant_cells(const struct cache *cache)
     }
 }
 
-static void prefetch_vacant_cells(const struct cache *cache)
+static size_t window_cells(const struct hblk *header)
 {
-    FOR_EACH_BIT (slot, cache->vacant)
-        __builtin_prefetch((const void *)(cache->window + slot * cache->cell_bytes), 1);
+    return min_size(max_size((size_t)WINDOW_BYTES * header->reciprocal >> RECIPROCAL_SHIFT, 1), 64);
+}
+
+static uint64_t free_cells_from(const struct span *span, size_t slot)
+{
+    const struct hblk *header = span_header(span);
+    size_t width = min_size(window_cells(header), span->cells - slot);
+    return cpu_match_bytes(header->states + slot, CELL_FREE) & low_bits(width);
+}
+
+static void prefetch_for_writing(uintptr_t start, size_t bytes)
+{
+    for (uintptr_t at = start; at < start + bytes; at += CACHE_LINE_BYTES)
+        __builtin_prefetch((const void *)at, 1);
+}
+
+/* Free memory is rarely in the CPU's caches, so it is fetched while this window is being used. */
+static void prefetch_next_window(const struct cache *cache)
+{
+    bool in_this_span = cache->next_slot < cache->spans->cells;
+    const struct span *span = in_this_span ? cache->spans : next_in_chain(cache->spans);
+    if (span == NULL || cache->cell_bytes > WINDOW_BYTES)
+        return;
+    size_t slot = in_this_span ? cache->next_slot : 0, bytes = cache->cell_bytes;
+    uintptr_t start = span_start(span) + slot * bytes;
+    uint64_t vacant = free_cells_from(span, slot);
+    if (vacant != 0 && (vacant & (vacant + 1)) == 0)
+        prefetch_for_writing(start, (highest_bit(vacant) + 1) * bytes);
+    else
+        FOR_EACH_BIT (cell, vacant)
+            prefetch_for_writing(start + cell * bytes, bytes);
 }
 
 static bool open_window(struct supply *supply, struct cache *cache, const struct span *span)
 {
-    const struct hblk *header = span_header(span);
-    size_t fitting = (size_t)WINDOW_BYTES * header->reciprocal >> RECIPROCAL_SHIFT;
-    size_t width = min_size(min_size(max_size(fitting, 1), 64), span->cells - cache->next_slot);
     struct cell first = span_cell(span, cache->next_slot);
-    uint64_t vacant = cpu_match_bytes(first.state, CELL_FREE) & low_bits(width);
+    uint64_t vacant = free_cells_from(span, cache->next_slot);
     AO_nop_read(); /* pairs with sweep_free_cell() */
-    cache->next_slot = (uint16_t)(cache->next_slot + width);
+    cache->next_slot = (uint16_t)(cache->next_slot + window_cells(first.header));
     if (vacant == 0)
         return false;
 
     cache->vacant = vacant;
     cache->window = first.start;
     cache->window_states = first.state;
-    cache->cell_bytes = header->cell_bytes;
+    cache->cell_bytes = first.header->cell_bytes;
     supply->counts.allocated += count_bits(vacant) * cache->cell_bytes;
-    if (kinds[header->kind].cleared && !span->zeroed)
+    if (kinds[first.header->kind].cleared && !span->zeroed)
         clear_vacant_cells(cache);
-    else if (vacant != low_bits(width))
-        prefetch_vacant_cells(cache);
+    prefetch_next_window(cache);
     return true;
 }
 

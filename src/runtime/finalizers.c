@@ -23,7 +23,6 @@ static volatile unsigned char order_was_used[ORDER_UNREACHABLE + 1], data_was_in
 static struct vector queue; /* of struct due */
 static size_t next_to_run, next_to_announce, queued_bytes;
 static volatile AO_t due_count;
-static bool queued_opaque;
 static uintptr_t hidden_cycle; /* inverted, or zero */
 
 static void set_flag(volatile unsigned char *flag)
@@ -65,6 +64,11 @@ void finalizers_unsettle(void)
     address_map_unsettle_all(&registered);
 }
 
+void finalizers_reconsider(void)
+{
+    address_map_reconsider(&registered);
+}
+
 static bool push_data_and_test(uintptr_t object, void *finalizer, void *unused)
 {
     return push_data(object, finalizer, unused) && address_survives(object);
@@ -85,6 +89,8 @@ static void push_queue_from(size_t first)
 
 void finalizers_push_roots(void)
 {
+    if (mark_is_stepwise())
+        return; /* settling pushes most of them, and the last pause the rest */
     if (AO_char_load(&data_was_in_heap))
         address_map_filter_unsettled(&registered, push_data, NULL);
     push_queue_from(next_to_run);
@@ -123,7 +129,6 @@ static bool keep_unless_dead(uintptr_t object, void *value, void *last_turn)
     if (cell_is_marked(cell) || (finalizer->order == ORDER_UNREACHABLE && !*(bool *)last_turn))
         return true;
     queued_bytes += cell_bytes(cell);
-    queued_opaque |= kind_is_opaque(cell.header->kind);
     if (enqueue(object, finalizer))
         return false;
     mark_root((const void *)object); /* no memory: it stays registered until there is */
@@ -158,7 +163,6 @@ void finalizers_queue_dead(void)
 {
     compact_queue();
     queued_bytes = 0;
-    queued_opaque &= finalizers_are_due();
     if (was_used(ORDER_TOPOLOGICAL) || was_used(ORDER_IGNORE_SELF) || was_used(ORDER_UNREACHABLE))
         address_map_filter_unsettled(&registered, mark_dependents, NULL);
     queue_dead(false);
@@ -208,6 +212,16 @@ static struct due dequeue(void)
     return due;
 }
 
+/* A collection that kept its marks would call the procedure on an object that has been taken apart.
+ */
+static void keep_from_mark_procedure(const void *object)
+{
+    struct cell cell;
+    if (cell_find((uintptr_t)object, &cell) && unlikely(kind_is_opaque(cell.header->kind)) &&
+        cell_is_marked(cell))
+        WITH_ALLOC_LOCK(mark_distrust());
+}
+
 size_t finalizers_run(void)
 {
     size_t count = 0;
@@ -216,14 +230,11 @@ size_t finalizers_run(void)
         WITH_ALLOC_LOCK(due = dequeue());
         if (due.procedure == NULL)
             break;
+        keep_from_mark_procedure(due.object); /* it may not return */
         due.procedure(due.object, due.data);
+        keep_from_mark_procedure(due.object); /* a collection may have marked it meanwhile */
     }
     return count;
-}
-
-bool finalizers_touched_opaque_objects(void)
-{
-    return queued_opaque;
 }
 
 size_t finalizers_queued_bytes(void)

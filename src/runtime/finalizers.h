@@ -34,6 +34,7 @@ bool finalizer_swap(struct cell cell, struct finalizer *finalizer);
 
 /* With the world stopped. */
 void finalizers_unsettle(void);
+void finalizers_reconsider(void);
 /* Sets aside some whose objects are marked already; false once all have been looked at. */
 bool finalizers_settle_some(size_t pages);
 void finalizers_push_roots(void);
@@ -47,8 +48,6 @@ bool finalizers_are_due(void);
 /* Returns how many ran. */
 size_t finalizers_run(void);
 
-/* Whether the last collection may have kept, only for a finalizer, an object of an opaque kind. */
-bool finalizers_touched_opaque_objects(void);
 /* The size of the objects that the last collection queued. */
 size_t finalizers_queued_bytes(void);
 void finalizers_dump(void);

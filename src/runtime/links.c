@@ -67,6 +67,12 @@ void links_unsettle(void)
     address_map_unsettle_all(&targets[LINK_LONG]);
 }
 
+void links_reconsider(void)
+{
+    address_map_reconsider(&targets[LINK_SHORT]);
+    address_map_reconsider(&targets[LINK_LONG]);
+}
+
 static bool both_ends_survive(uintptr_t link, void *target, void *unused)
 {
     (void)unused;

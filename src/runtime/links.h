@@ -20,6 +20,7 @@ void links_forget_within(struct range range);
 
 /* With the world stopped; as for finalizers. */
 void links_unsettle(void);
+void links_reconsider(void);
 bool links_settle_some(size_t pages);
 /* On either side of finalizers_queue_dead(). */
 void links_clear_short(void);

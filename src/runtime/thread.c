@@ -56,6 +56,11 @@ void thread_recycle(struct thread *thread)
     list_push(&spare_records, &thread->node);
 }
 
+bool threads_make_room(void)
+{
+    return table_make_room(&by_tid);
+}
+
 bool thread_add(struct thread *thread, enum thread_role role)
 {
     struct thread *namesake = thread_find(thread->os.tid);

@@ -62,9 +62,10 @@ void thread_unblock(struct thread *self);
 
 /* A record that is on no list yet, or NULL. */
 struct thread *thread_create(void);
+bool threads_make_room(void);
 /* Lists the record under the id in its `os`, in place of any earlier thread's with that id. */
 bool thread_add(struct thread *thread, enum thread_role role);
-/* Both of the above, for a thread that is running. */
+/* Creates and lists one for a thread that is running. */
 struct thread *thread_add_running(pid_t tid, enum thread_role role);
 void thread_recycle(struct thread *thread);
 void thread_drop(struct thread *thread);

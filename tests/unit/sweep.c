@@ -136,14 +136,16 @@ START_TEST(listed_span_is_swept_before_it_is_handed_out)
 }
 END_TEST
 
-START_TEST(heap_grows_only_once_everything_is_swept)
+START_TEST(dead_span_is_used_again_once_the_sweep_reaches_it)
 {
     for (int i = 0; i < 100; i++)
         fill_span(KIND_UNCOLLECTABLE, 0);
     struct span *dead = span_at(fill_span(KIND_POINTER_FREE, 0));
     mark_from(NULL, 0);
     begin_sweep();
-    ck_assert_ptr_eq(next_span(POOL_MAY_GROW), dead);
+    ck_assert_ptr_null(next_span(POOL_RESIDENT_ONLY));
+    ck_assert(sweep_some(SIZE_MAX));
+    ck_assert_ptr_eq(next_span(POOL_RESIDENT_ONLY), dead);
     ck_assert_ptr_nonnull(next_span(POOL_MAY_GROW));
     ck_assert_uint_eq(pool_usage.in_use, 102 * HBLK_BYTES);
 }
@@ -214,7 +216,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, densest_span_is_used_first_and_a_full_one_never);
     tcase_add_test(tests, span_serves_only_its_own_kind_and_class);
     tcase_add_test(tests, listed_span_is_swept_before_it_is_handed_out);
-    tcase_add_test(tests, heap_grows_only_once_everything_is_swept);
+    tcase_add_test(tests, dead_span_is_used_again_once_the_sweep_reaches_it);
     tcase_add_test(tests, dead_large_object_returns_its_blocks);
     tcase_add_loop_test(tests, uncollectable_object_lives_until_it_is_freed, KIND_UNCOLLECTABLE,
                         KIND_POINTER_FREE_UNCOLLECTABLE + 1);
