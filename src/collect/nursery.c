@@ -19,8 +19,9 @@ static size_t survivors(const struct nursery_state *state, struct nursery_sample
 
 static void consider_a_trial(struct nursery_state *state, struct nursery_sample sample)
 {
+    /* A trial splits huge pages and causes faults, so there must be much to gain. */
     bool costly = sample.collection_time > SHORTEST_FULL_TIME &&
-                  sample.collection_time > sample.program_time / 32;
+                  sample.collection_time > sample.program_time / 5;
     bool most_die_young = survivors(state, sample) < sample.allocated / 4;
     if (state->fulls_to_wait > 0) {
         state->fulls_to_wait--;
