@@ -50,7 +50,7 @@ libcollector_la_SOURCES = $(platform_sources) $(base_sources) $(heap_sources) $(
     $(runtime_sources) $(collect_sources) $(api_sources)
 libcollector_la_CPPFLAGS = $(AM_CPPFLAGS) -DGC_BUILD
 libcollector_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-semantic-interposition -fno-plt \
-    -fasynchronous-unwind-tables
+    -fasynchronous-unwind-tables -falign-functions=64
 
 # Signal handlers must not wait for the loader, and outlive any dlclose.  libgc exports _end.
 lib_LTLIBRARIES = libgleaner.la
