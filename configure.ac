@@ -22,5 +22,9 @@ AC_CHECK_FUNC([_dl_find_object], [], [AC_MSG_ERROR([Gleaner needs glibc 2.35 or 
 PKG_CHECK_MODULES([CHECK], [check], [],
                   [AC_MSG_WARN([Check is missing, so "make check" will not build])])
 
+PKG_CHECK_MODULES([TOOL], [libdw jansson], [have_tool=yes], [have_tool=no
+                  AC_MSG_WARN([libdw or Jansson is missing, so the gleaner command is not built])])
+AM_CONDITIONAL([BUILD_TOOL], [test $have_tool = yes])
+
 AC_CONFIG_FILES([Makefile gleaner.pc bdw-gc.pc])
 AC_OUTPUT

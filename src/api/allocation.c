@@ -43,7 +43,8 @@ void *GC_generic_malloc(size_t bytes, int kind)
     return allocate(bytes, checked_kind(kind));
 }
 
-/* There is no blacklisting and no global free list, so these need nothing of their own. */
+/* Any address inside an object keeps it, and there is no global free list, so these are the same.
+ */
 DEFINE_ALIAS(GC_malloc_stubborn, GC_malloc);
 DEFINE_ALIAS(GC_malloc_ignore_off_page, GC_malloc);
 DEFINE_ALIAS(GC_malloc_atomic_ignore_off_page, GC_malloc_atomic);

@@ -3,6 +3,7 @@
 #include "src/api/setting.h"
 #include "src/collect/cycle.h"
 #include "src/collect/finalizing.h"
+#include "src/collect/pause.h"
 #include "src/collect/schedule.h"
 #include "src/collect/startup.h"
 
@@ -71,7 +72,7 @@ int GC_collect_a_little(void)
         incremental_step();
     else if (!growth_step())
         schedule_collect_if_due(0);
-    bool more = incremental_is_under_way() && !GC_dont_gc;
+    bool more = incremental_is_under_way() && pause_is_allowed();
     alloc_lock_release();
     finalize_if_due();
     return more;

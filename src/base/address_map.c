@@ -96,6 +96,12 @@ static struct map_page *add_page(struct map_shard *shard, uintptr_t address)
     return page;
 }
 
+static void count_values(const struct address_map *map, size_t change)
+{
+    if (!map->uncounted)
+        AO_fetch_and_add(&value_bytes_in_use, change * map->value_bytes);
+}
+
 static void drop_page_if_empty(const struct address_map *map, struct map_shard *shard,
                                struct map_page *page)
 {
@@ -104,7 +110,7 @@ static void drop_page_if_empty(const struct address_map *map, struct map_shard *
     shard->recent = NULL;
     table_remove(&shard->pages, key_of(page->start));
     list_remove(&page->node);
-    AO_fetch_and_add(&value_bytes_in_use, -(page->capacity * map->value_bytes));
+    count_values(map, -(size_t)page->capacity);
     meta_free(page->values, page->capacity * map->value_bytes);
     meta_free(page, sizeof *page);
 }
@@ -160,7 +166,7 @@ static bool make_room(const struct address_map *map, struct map_page *page)
         meta_resize(page->values, page->capacity * map->value_bytes, capacity * map->value_bytes);
     if (values == NULL)
         return false;
-    AO_fetch_and_add(&value_bytes_in_use, (capacity - page->capacity) * map->value_bytes);
+    count_values(map, capacity - page->capacity);
     page->values = values;
     page->capacity = (uint16_t)capacity;
     return true;

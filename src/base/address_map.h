@@ -28,6 +28,7 @@ struct map_shard {
 
 struct address_map {
     size_t value_bytes; /* a multiple of the word size */
+    bool uncounted;     /* left out of address_maps_bytes() */
     struct map_shard shards[ADDRESS_SHARDS];
 };
 

@@ -24,7 +24,6 @@ struct cycle {
     uint64_t verifying_time;
 };
 
-GC_word GC_gc_no;
 struct cycle_options cycle_options = {.default_stop = never_stop};
 struct cycle_totals cycle_totals;
 
@@ -85,14 +84,21 @@ void cycle_begin_marking(struct mark_plan plan)
     mark_begin(plan);
 }
 
-static void verify(struct cycle *cycle)
+static void check_marks(void)
 {
-    uint64_t started = os_now();
     reference_trace();
     reference_check_marks();
     reference_end();
-    reference_remember_heap();
-    cycle->verifying_time = os_now() - started;
+}
+
+/* The pacer must not see the verifier's time. */
+static void verify(struct cycle *cycle, void (*step)(void))
+{
+    if (!cycle_options.verify)
+        return;
+    uint64_t started = os_now();
+    step();
+    cycle->verifying_time += os_now() - started;
 }
 
 static void keep_what_caches_hold(void)
@@ -141,10 +147,10 @@ static void collect_in_pause(void *context)
         abandon_marking();
         return;
     }
-    if (cycle_options.verify)
-        verify(cycle);
+    verify(cycle, check_marks);
     cycle->collection.allocated = growth_spent_bytes();
     decide_on_the_unreached();
+    verify(cycle, reference_remember_heap);
     mark_end();
     begin_sweep(cycle->collection.scope);
     GC_gc_no++;

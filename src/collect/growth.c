@@ -9,6 +9,7 @@
 #include "src/collect/incremental.h"
 #include "src/collect/nursery.h"
 #include "src/collect/pacer.h"
+#include "src/collect/prefault.h"
 #include "src/heap/sweep.h"
 #include "src/mark/mark.h"
 #include "src/runtime/finalizers.h"
@@ -93,6 +94,7 @@ void growth_trim(size_t slack_bytes)
 
 static void shrink(void)
 {
+    prefault_call_off();
     if (last.collection.shrink == SHRINK_FULLY) {
         promised_bytes = 0;
         keep_resident(0);

@@ -9,7 +9,7 @@
 #define SMALLEST_HEAP (12 * MIB)
 #define LARGEST_STRIDE (16 * MIB)
 
-enum { HELPER_ABSENT, HELPER_IDLE, HELPER_BUSY };
+enum { HELPER_ABSENT, HELPER_IDLE, HELPER_BUSY, HELPER_CALLED_OFF };
 
 static volatile unsigned helper = HELPER_ABSENT;
 /* In huge pages from the heap's base, since static data is scanned.  The helper's while it is busy.
@@ -25,10 +25,10 @@ static void serve(void *unused)
 {
     (void)unused;
     for (;;) {
-        if (AO_int_load_acquire(&helper) == HELPER_BUSY) { /* pairs with request() */
+        if (AO_int_load_acquire(&helper) >= HELPER_BUSY) { /* pairs with request() */
             /* Backwards: the program comes from the front, and two faults on one page do no good.
              */
-            for (size_t page = end_page; page-- > first_page;)
+            for (size_t page = end_page; page-- > first_page && AO_int_load(&helper) == HELPER_BUSY;)
                 os_populate(address_of(page), OS_HUGE_PAGE_BYTES);
             AO_int_store_release(&helper, HELPER_IDLE);
         }
@@ -53,7 +53,7 @@ static void request(size_t first, size_t end)
 
 void prefault_after(const struct span *span)
 {
-    if (pool_footprint() < SMALLEST_HEAP || AO_int_load_acquire(&helper) == HELPER_BUSY)
+    if (pool_footprint() < SMALLEST_HEAP || AO_int_load_acquire(&helper) >= HELPER_BUSY)
         return;
     size_t offset = span_start(span + span->blocks) - heap.base;
     size_t unspent = excess(growth_budget(), growth_spent_bytes() + pool_usage.resident_free);
@@ -65,6 +65,11 @@ void prefault_after(const struct span *span)
         first = end_page;
     if (first < end && helpers_have_a_cpu())
         request(first, end);
+}
+
+void prefault_call_off(void)
+{
+    AO_int_compare_and_swap(&helper, HELPER_BUSY, HELPER_CALLED_OFF);
 }
 
 void prefault_forget_helper(void)

@@ -12,6 +12,8 @@
 
 /* The span has just been made from memory that was not resident. */
 void prefault_after(const struct span *span);
+/* The heap may be about to shrink. */
+void prefault_call_off(void);
 /* In a forked child. */
 void prefault_forget_helper(void);
 

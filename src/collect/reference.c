@@ -1,12 +1,10 @@
 #include "src/collect/reference.h"
 
 #include "platform/memory.h"
+#include "src/base/address_map.h"
 #include "src/base/message.h"
-#include "src/base/meta.h"
 #include "src/base/vector.h"
 #include "src/heap/size_class.h"
-
-#include <string.h>
 
 struct visit {
     uintptr_t object;
@@ -19,14 +17,13 @@ static size_t reached_bytes;
 static struct vector visits; /* of struct visit: every object reached, in order */
 static struct range current_object;
 
-static char *copy; /* of the heap */
-static size_t copy_bytes;
-static bool copy_is_lost, kept_marks;
+static struct address_map remembered = {.value_bytes = WORD_BYTES, .uncounted = true};
+static bool some_are_forgotten, kept_marks;
 
 bool reference_begin(bool marks_were_kept)
 {
     kept_marks = marks_were_kept;
-    if (kept_marks && copy_is_lost)
+    if (kept_marks && some_are_forgotten)
         return false;
     reached_bytes = (heap_blocks() + 1) * (HBLK_BYTES / GRANULE_BYTES / 8);
     reached = os_map(reached_bytes);
@@ -73,24 +70,38 @@ void reference_record_roots(struct range words, enum pointer_rule rule)
         reach(*(const any_word *)at, rule, at, true);
 }
 
+static void remember_words(struct range range)
+{
+    for (uintptr_t at = range.low; at < range.high; at += WORD_BYTES) {
+        uintptr_t word = *(const any_word *)at, *kept;
+        bool is_new;
+        if (word - heap.base >= MAX_HEAP_BYTES)
+            continue;
+        address_lock(at);
+        if ((kept = address_map_obtain(&remembered, at, &is_new)) != NULL)
+            *kept = word;
+        address_unlock(at);
+        some_are_forgotten |= kept == NULL;
+    }
+}
+
 void reference_remember(struct range range)
 {
-    size_t bytes = heap_blocks() << HBLK_SHIFT;
-    char *grown = bytes > copy_bytes ? meta_resize(copy, copy_bytes, bytes) : copy;
-    copy_is_lost |= grown == NULL;
-    if (grown == NULL)
-        return;
-    copy = grown;
-    copy_bytes = bytes;
-    memcpy(copy + (range.low - heap.base), (const void *)range.low, range.high - range.low);
+    address_map_remove_range(&remembered, range);
+    remember_words(range);
 }
 
 void reference_remember_heap(void)
 {
-    copy_is_lost = false;
-    FOR_EACH_SPAN (SPANS_IN_USE, span)
-        if (span_header(span)->descriptor != 0)
-            reference_remember((struct range){span_start(span), span_start(span + span->blocks)});
+    some_are_forgotten = false;
+    address_map_remove_range(&remembered, (struct range){0, UINTPTR_MAX});
+    FOR_EACH_SPAN (SPANS_IN_USE, span) {
+        for (size_t slot = 0; span_header(span)->descriptor != 0 && slot < span->cells; slot++) {
+            struct cell cell = span_cell(span, slot);
+            if (cell_is_marked(cell))
+                remember_words((struct range){cell.start, cell.start + cell_bytes(cell)});
+        }
+    }
 }
 
 /* Whether the word leads to a new, unmarked object, and stood within this range all along. */
@@ -99,9 +110,11 @@ static bool is_stale(uintptr_t word, struct range place)
     struct cell cell;
     if (!kept_marks || !cell_find(word, &cell) || AO_char_load(cell.state) != CELL_NEW)
         return false;
-    for (uintptr_t at = place.low; at < place.high && at - heap.base < copy_bytes; at += WORD_BYTES)
-        if (*(const any_word *)(copy + (at - heap.base)) == word)
+    for (uintptr_t at = place.low; at < place.high; at += WORD_BYTES) {
+        const uintptr_t *kept = address_map_find(&remembered, at);
+        if (kept != NULL && *kept == word)
             return true;
+    }
     return false;
 }
 

@@ -24,8 +24,8 @@ void reference_check_marks(void);
 void reference_end(void);
 
 /* A stale word that pointed at a free cell when it was scanned may point at a new object now, and
- * rightly does not keep it.  To tell such words from missed writes, the verifier keeps a copy of
- * pages as they were when they last counted as clean. */
+ * rightly does not keep it.  To tell such words from missed writes, the verifier keeps the heap's
+ * pointers as they were when their pages last counted as clean. */
 void reference_remember(struct range range);
 void reference_remember_heap(void);
 

@@ -297,11 +297,22 @@ bool pool_reserve(size_t bytes)
     return bytes <= mapped || (bytes < MAX_HEAP_BYTES && grow((bytes - mapped) / HBLK_BYTES + 1));
 }
 
+/* Huge pages, and pages faulted in ahead of need, reach into runs that were never used. */
+static void discard_unused_pages(void)
+{
+    for (size_t bin = 0; bin < BIN_COUNT; bin++)
+        for (struct list_node *run = tiers[DISCARDED].bins[bin]; run != NULL; run = run->next)
+            os_discard(span_start((struct span *)run), bytes_of(((struct span *)run)->blocks));
+}
+
 void pool_trim(size_t keep_bytes)
 {
     size_t surplus = excess(tiers[RESIDENT].blocks, keep_bytes >> HBLK_SHIFT);
-    if (bytes_of(surplus) > max_size(pool_usage.in_use / 4, 4 * OS_HUGE_PAGE_BYTES))
+    if (bytes_of(surplus) > max_size(pool_usage.in_use / 4, 4 * OS_HUGE_PAGE_BYTES) &&
+        !huge_pages_paused) {
         pause_huge_pages(true);
+        discard_unused_pages();
+    }
     for (struct span *run; surplus > 0 && (run = a_longest_run(RESIDENT));) {
         size_t blocks = min_size(surplus, run->blocks), kept = run->blocks - blocks;
         if (!os_discard(span_start(run + kept), bytes_of(blocks)))

@@ -15,7 +15,7 @@ struct cache no_caches[CLASS_COUNT];
 struct supply shared_supply;
 uintptr_t seal_secret;
 struct byte_totals byte_totals;
-GC_word GC_non_gc_bytes;
+GC_word GC_gc_no, GC_non_gc_bytes;
 
 static struct span *next_in_chain(const struct span *span)
 {

@@ -87,7 +87,7 @@ static inline void count_finalized(void *object, void *unused)
 }
 
 /* Any earlier mortals must have died. */
-static NOINLINE void fill_parcel_with_mortals(void)
+__attribute__((unused)) static NOINLINE void fill_parcel_with_mortals(void)
 {
     mortal_links = calloc(WATCHED, sizeof *mortal_links);
     mortals_finalized = 0;
@@ -181,7 +181,7 @@ static inline struct holder *new_holder(enum holder_kind kind)
 }
 
 /* Chains WATCHED holders in front of `rest`.  From here on, only the test collects. */
-static NOINLINE void make_holders(enum holder_kind kind, void *rest)
+__attribute__((unused)) static NOINLINE void make_holders(enum holder_kind kind, void *rest)
 {
     GC_INIT();
     GC_set_disable_automatic_collection(true);
@@ -195,7 +195,7 @@ static NOINLINE void make_holders(enum holder_kind kind, void *rest)
     }
 }
 
-static NOINLINE void move_parcel_to_holders(void)
+__attribute__((unused)) static NOINLINE void move_parcel_to_holders(void)
 {
     for (int i = 0; i < WATCHED; i++)
         *holder_slots[i] = parcel[i];
@@ -209,7 +209,7 @@ static inline void empty_holders(void)
 }
 
 /* The kernel makes the stores, as it reads from a pipe. */
-static NOINLINE void pipe_parcel_to_holders(void)
+__attribute__((unused)) static NOINLINE void pipe_parcel_to_holders(void)
 {
     int channel[2];
     ck_assert_int_eq(pipe(channel), 0);

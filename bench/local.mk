@@ -1,0 +1,1 @@
+## The benchmarks.  Included by Makefile.am.

@@ -1,0 +1,1 @@
+## The malloc replacement.  Included by Makefile.am.

@@ -1,0 +1,1 @@
+## Call stacks and recordings.  Included by Makefile.am.

@@ -1,0 +1,1 @@
+## The gleaner command.  Included by Makefile.am.
