@@ -28,7 +28,8 @@ static void serve(void *unused)
         if (AO_int_load_acquire(&helper) >= HELPER_BUSY) { /* pairs with request() */
             /* Backwards: the program comes from the front, and two faults on one page do no good.
              */
-            for (size_t page = end_page; page-- > first_page && AO_int_load(&helper) == HELPER_BUSY;)
+            for (size_t page = end_page;
+                 page-- > first_page && AO_int_load(&helper) == HELPER_BUSY;)
                 os_populate(address_of(page), OS_HUGE_PAGE_BYTES);
             AO_int_store_release(&helper, HELPER_IDLE);
         }
