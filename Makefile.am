@@ -64,7 +64,7 @@ libcollector_la_LIBADD = libcore.la
 lib_LTLIBRARIES = libgleaner.la
 libgleaner_la_SOURCES =
 libgleaner_la_LIBADD = libcollector.la
-libgleaner_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,now,-z,nodelete,-Bsymbolic-functions,-u,_end
+libgleaner_la_LDFLAGS = -version-info 0:0:0 -Wc,-static-libgcc -Wl,-z,now,-z,nodelete,-Bsymbolic-functions,-u,_end
 
 # One object with its internal names made local, so that none clashes with a program's.
 archivedir = $(libdir)

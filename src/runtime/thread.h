@@ -29,6 +29,7 @@ struct thread {
     bool suspended;            /* by GC_suspend_thread */
     bool overdue;              /* has not answered an earlier stop */
     uintptr_t declared_bottom; /* of the stack that the client says it is on, or zero */
+    struct range own_stack;    /* as far as it is known, for reading return addresses */
     struct finalizing {
         unsigned depth;
         uintptr_t frame;
