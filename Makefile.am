@@ -70,7 +70,7 @@ libgleaner_la_LDFLAGS = -version-info 0:0:0 -Wc,-static-libgcc -Wl,-z,now,-z,nod
 archivedir = $(libdir)
 archive_DATA = libgleaner.a
 libgleaner.a: libcollector.la
-	$(AM_V_GEN)$(CC) $(CFLAGS) -r -nostdlib -o gleaner.o -Wl,--whole-archive .libs/libcollector.a
+	$(AM_V_GEN)$(CC) $(CFLAGS) $(partial_link) -o gleaner.o -Wl,--whole-archive .libs/libcollector.a
 	$(AM_V_at)$(OBJCOPY) --localize-hidden gleaner.o && rm -f $@ && $(AR) crs $@ gleaner.o
 
 gleanerincludedir = $(includedir)/gleaner
@@ -124,3 +124,4 @@ include src/tool/local.mk
 include examples/local.mk
 include tests/local.mk
 include bench/local.mk
+include packaging.mk

@@ -42,8 +42,9 @@ frame = tests/support/suite.test.o tests/support/garbage.test.o
 plugins = tests/safety/plugin.so tests/safety/initial_exec_plugin.so
 
 .SECONDARY: $(test_programs) $(frame) $(plugins) tests/api/support.test.o tests/unit/fixture.test.o
+# Under -flto, C++ tests would assume that no exception passes through these C helpers.
 %.test.o: %.c $(test_headers)
-	$(build_c_test) -c
+	$(build_c_test) -c -fno-lto
 tests/unit/fixture.test.o: libcollector.la
 
 # Unit tests see the modules' internal names; the others use the library as programs do.

@@ -1,0 +1,72 @@
+#!/bin/sh
+# An installed Gleaner works in each way that a program can use it.
+#
+# usage: use.sh BINDIR LIBDIR
+# shellcheck disable=SC2046,SC2086 # CC, CXX and pkg-config's output hold several arguments.
+set -eu
+libdir=${2:?usage: use.sh BINDIR LIBDIR}
+: "${CXX:=c++}"
+
+# shellcheck source=tests/safety/script_support.sh
+. "${srcdir:-.}/tests/safety/script_support.sh"
+
+cp "$srcdir/examples/threads.c" "$srcdir/examples/containers.cc" \
+    "$srcdir/tests/consumers/CMakeLists.txt" "$scratch"
+cd "$scratch"
+export PKG_CONFIG_PATH="$libdir/pkgconfig"
+
+# runs_on_installed_library PROGRAM
+runs_on_installed_library() {
+    ldd "$1" | grep -qF "libgleaner.so.0 => $libdir/" || fail "$1 does not load $libdir's library"
+    "$1"
+}
+
+links_through_pkg_config() {
+    $CC threads.c -o shared $(pkg-config --cflags --libs gleaner)
+    runs_on_installed_library ./shared
+}
+
+links_through_cmake() {
+    command -v cmake >/dev/null || exit 77
+    cmake -S . -B cmake
+    cmake --build cmake
+    runs_on_installed_library cmake/threads
+}
+
+links_statically() {
+    $CC threads.c -o static $(pkg-config --cflags gleaner) "$libdir/libgleaner.a" -pthread
+    ! ldd static | grep libgleaner || fail "the program needs the shared library"
+    ./static
+}
+
+archive_defines_only_public_names() {
+    nm --extern-only --defined-only --format=just-symbols "$libdir/libgleaner.a" >names
+    grep -qx GC_malloc names
+    ! grep -v '^GC_\|^gleaner_' names || fail "these names could clash with a program's"
+}
+
+stands_in_for_libgc() {
+    PKG_CONFIG_PATH=$libdir/gleaner/pkgconfig
+    $CXX -std=c++17 containers.cc -o drop_in $(pkg-config --cflags --libs bdw-gc) -lgccpp
+    runs_on_installed_library ./drop_in
+    cmp "$libdir/gleaner/libgc.so.1" "$libdir/libgleaner.so"
+}
+
+leaves_libgc_alone() {
+    for path in "$libdir"/libgc*.so*; do
+        ! grep -qs gleaner_ "$path" || fail "$path would shadow the system's libgc"
+    done
+    ! grep -qs Gleaner "$libdir/pkgconfig/bdw-gc.pc" || fail "bdw-gc.pc would shadow the system's"
+}
+
+# A subshell in a condition would ignore set -e, so the status is read afterwards.
+set +e
+for promise in links_through_pkg_config links_through_cmake links_statically \
+    archive_defines_only_public_names stands_in_for_libgc leaves_libgc_alone; do
+    (set -e && "$promise") >log 2>&1
+    case $? in
+    0) echo "PASS: $promise" ;;
+    77) echo "SKIP: $promise" ;;
+    *) cat log && fail "$promise" ;;
+    esac
+done
