@@ -12,7 +12,7 @@ tarball=${1:?usage: install.sh TARBALL GIT_URL} url=${2:?usage: install.sh TARBA
 install_tarball() {
     tar -xf "$tarball" --strip-components=1
     ./configure --quiet --prefix="$1"
-    make -s install ACLOCAL=false AUTOCONF=false AUTOMAKE=false
+    make -s install ACLOCAL=false AUTOCONF=false AUTOMAKE=false >/dev/null
 }
 
 # Out of the source tree, and staged as a distribution would.
@@ -20,7 +20,7 @@ install_clone() {
     git clone --quiet "$url" sources
     sources/bootstrap
     sources/configure --quiet --prefix="$1"
-    make -s install DESTDIR="$PWD/stage"
+    make -s install DESTDIR="$PWD/stage" >/dev/null
     [ ! -e "$1" ] || fail "make install wrote outside DESTDIR"
     mv "stage$1" "$1"
 }
