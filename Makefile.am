@@ -16,7 +16,8 @@ platform_sources = platform/compiler.h platform/dirty.h platform/memory.h platfo
     platform/x86_64/frames.c platform/x86_64/waits.c
 base_sources = src/base/address_map.c src/base/address_map.h src/base/alloc_lock.c \
     src/base/alloc_lock.h src/base/list.h src/base/lock.c src/base/lock.h src/base/message.c \
-    src/base/message.h src/base/meta.c src/base/meta.h src/base/settings.c src/base/settings.h \
+    src/base/message.h src/base/meta.c src/base/meta.h src/base/range_set.c src/base/range_set.h \
+    src/base/settings.c src/base/settings.h \
     src/base/table.c src/base/table.h src/base/vector.c src/base/vector.h
 heap_sources = src/heap/hblk.c src/heap/hblk.h src/heap/kind.c src/heap/kind.h src/heap/pool.c \
     src/heap/pool.h src/heap/size_class.c src/heap/size_class.h src/heap/spans.c src/heap/spans.h \
@@ -25,7 +26,8 @@ mark_sources = src/mark/descriptor.c src/mark/descriptor.h src/mark/mark.c src/m
     src/mark/marker.c src/mark/marker.h src/mark/team.c src/mark/team.h
 runtime_sources = src/runtime/cache.c src/runtime/cache.h src/runtime/finalizers.c \
     src/runtime/finalizers.h src/runtime/guards.c src/runtime/guards.h src/runtime/helper_thread.c \
-    src/runtime/helper_thread.h src/runtime/links.c src/runtime/links.h src/runtime/roots.c \
+    src/runtime/helper_thread.h src/runtime/links.c src/runtime/links.h src/runtime/need.c src/runtime/need.h \
+    src/runtime/roots.c \
     src/runtime/roots.h src/runtime/stacks.c src/runtime/stacks.h src/runtime/thread.c \
     src/runtime/thread.h src/runtime/toggle_refs.c src/runtime/toggle_refs.h src/runtime/world.c \
     src/runtime/world.h

@@ -27,10 +27,12 @@ enum os_map_result os_map_at(uintptr_t start, size_t bytes, bool executable);
 
 /* Gives the pages back; on success they read as zero. */
 bool os_discard(uintptr_t start, size_t bytes);
+/* Moves pages within the heap, leaving zeros.  On failure the source is unchanged. */
+bool os_move_pages(uintptr_t target, uintptr_t source, size_t bytes);
 /* Makes the pages resident without changing them, if the kernel can. */
 void os_populate(uintptr_t start, size_t bytes);
 void os_use_huge_pages(uintptr_t start, size_t bytes, bool wanted);
-/* Ignores every later wish for them. */
+/* Ignores every later wish for them, and makes no more calls about them. */
 void os_forgo_huge_pages(void);
 
 /* Whether any mapping covers the address.  Unlike a read, this never makes a stack grow. */

@@ -27,6 +27,17 @@ struct os_thread {
     struct os_thread *next_enlisted;
 };
 
+/* The malloc replacement exports one of these, and every copy of Gleaner in the process then uses
+ * it.  A change to it, or to struct os_thread, needs a new number in that symbol's name. */
+struct os_coordinator {
+    volatile unsigned stopping;
+    volatile unsigned awaited; /* threads that have yet to park */
+    volatile unsigned gate;    /* changes whenever threads may have been released */
+    pid_t process;
+    uintptr_t handler;
+    volatile AO_t libc_handler;
+};
+
 enum os_stop_result {
     OS_STOP_ASKED, /* or stopped already */
     OS_STOP_GONE,
@@ -65,9 +76,10 @@ void os_thread_block(struct os_thread *self, uintptr_t sp);
 void os_thread_unblock(struct os_thread *self);
 bool os_thread_is_blocked(const struct os_thread *thread);
 
-/* A stop is: prepare; ask each thread; wait, withdrawing from those that will not answer; release
- * each thread; wake. */
-void os_stop_prepare(void);
+/* A stop is: begin; ask each thread; wait, withdrawing from those that will not answer; release
+ * each thread; wake; end.  It cannot begin while another copy of Gleaner is making one. */
+bool os_stop_begin(bool wait);
+void os_stop_end(void);
 enum os_stop_result os_stop_ask(struct os_thread *thread);
 /* Returns how many threads have yet to answer. */
 unsigned os_stop_wait(uint64_t nanoseconds);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static bool huge_pages_forgone;
@@ -62,6 +63,17 @@ bool os_discard(uintptr_t start, size_t bytes)
     return madvise((void *)start, bytes, MADV_DONTNEED) == 0;
 }
 
+bool os_move_pages(uintptr_t target, uintptr_t source, size_t bytes)
+{
+    const int keep_source_mapped = 4; /* MREMAP_DONTUNMAP, from Linux 5.7 */
+    int saved_errno = errno, flags = MREMAP_MAYMOVE | MREMAP_FIXED | keep_source_mapped;
+    bool moved = syscall(SYS_mremap, source, bytes, bytes, flags, target) == (long)target;
+    if (!moved)
+        os_map_at(target, bytes, false); /* the kernel may have unmapped it before it failed */
+    errno = saved_errno;
+    return moved;
+}
+
 void os_populate(uintptr_t start, size_t bytes)
 {
     madvise((void *)start, bytes, MADV_POPULATE_WRITE);
@@ -69,7 +81,8 @@ void os_populate(uintptr_t start, size_t bytes)
 
 void os_use_huge_pages(uintptr_t start, size_t bytes, bool wanted)
 {
-    madvise((void *)start, bytes, wanted && !huge_pages_forgone ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    if (!huge_pages_forgone)
+        madvise((void *)start, bytes, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
 
 void os_forgo_huge_pages(void)

@@ -21,12 +21,16 @@ enum { STOP_SIGNAL = 33 };
  * allocation lock makes every other move. */
 enum { RUNNING, ASKED, PARKING, PARKED, BLOCKED, HELD };
 
-static volatile unsigned awaited; /* threads that are ASKED or PARKING */
-static volatile unsigned gate;    /* changes whenever threads may have been released */
+extern struct os_coordinator gleaner_coordinator_1 __attribute__((weak));
+
 static volatile AO_t enlisted;
-static volatile AO_t libc_handler;
 static int spare_signal = SIGPWR;
-static pid_t process;
+
+static struct os_coordinator *coordinator(void)
+{
+    static struct os_coordinator own;
+    return &gleaner_coordinator_1 ? &gleaner_coordinator_1 : &own;
+}
 
 static bool move(struct os_thread *thread, unsigned from, unsigned to)
 {
@@ -84,10 +88,10 @@ void os_thread_block(struct os_thread *self, uintptr_t sp)
 void os_thread_unblock(struct os_thread *self)
 {
     for (;;) {
-        unsigned seen = AO_int_load_acquire(&gate);
+        unsigned seen = AO_int_load_acquire(&coordinator()->gate);
         if (move(self, BLOCKED, RUNNING))
             return;
-        os_wait(&gate, seen, FOREVER);
+        os_wait(&coordinator()->gate, seen, FOREVER);
     }
 }
 
@@ -99,8 +103,8 @@ bool os_thread_is_blocked(const struct os_thread *thread)
 
 static void stop_awaiting(void)
 {
-    if (AO_int_fetch_and_sub1_full(&awaited) == 1)
-        os_wake_one(&awaited);
+    if (AO_int_fetch_and_sub1_full(&coordinator()->awaited) == 1)
+        os_wake_one(&coordinator()->awaited);
 }
 
 /* The signal frame, just above the context's start, holds every register and the red zone. */
@@ -116,10 +120,10 @@ static void park(struct os_thread *self, const ucontext_t *interrupted)
     AO_int_store_release(&self->state, PARKED);
     stop_awaiting();
     for (;;) {
-        unsigned seen = AO_int_load_acquire(&gate);
+        unsigned seen = AO_int_load_acquire(&coordinator()->gate);
         if (AO_int_load_acquire(&self->releases) != releases) /* pairs with os_stop_release() */
             break;
-        os_wait(&gate, seen, FOREVER);
+        os_wait(&coordinator()->gate, seen, FOREVER);
     }
     self->sp = self->calling_sp = blocking_sp;
 }
@@ -133,8 +137,8 @@ static void answer(struct os_thread *self, ucontext_t *interrupted)
 
 static void on_stop_signal(int number, siginfo_t *info, void *context)
 {
-    signal_handler *pass_on = (signal_handler *)AO_load(&libc_handler);
-    if (info->si_code == SI_TIMER && info->si_pid == process)
+    signal_handler *pass_on = (signal_handler *)AO_load(&coordinator()->libc_handler);
+    if (info->si_code == SI_TIMER && info->si_pid == coordinator()->process)
         answer(info->si_value.sival_ptr, context);
     else if ((AO_t)pass_on > (AO_t)SIG_IGN)
         pass_on(number, info, context);
@@ -158,25 +162,49 @@ static void on_spare_signal(int number, siginfo_t *info, void *context)
 static void claim_signal(int number, signal_handler *handler)
 {
     struct kernel_action ours = {handler, SA_SIGINFO | SA_RESTART, NULL, UINT64_MAX};
+    /* The malloc replacement meets runtimes, such as Go's, whose stacks have no room for a frame.
+     */
+    ours.flags |= &gleaner_coordinator_1 ? SA_ONSTACK : 0;
     context_complete_action(&ours);
     syscall(SYS_rt_sigaction, number, &ours, NULL, sizeof ours.mask);
 }
 
-void os_stop_prepare(void)
+static void check_handler(void)
 {
-    process = getpid();
+    if (coordinator()->handler == 0)
+        coordinator()->handler = (uintptr_t)on_stop_signal;
+    signal_handler *ours = (signal_handler *)coordinator()->handler;
     /* libc installs its own handler when the first thread starts, so check at every stop.  Look
      * before replacing it: a setuid may be under way. */
     struct kernel_action current = {0};
     syscall(SYS_rt_sigaction, STOP_SIGNAL, NULL, &current, sizeof current.mask);
-    if (current.handler != on_stop_signal)
-        AO_store_full(&libc_handler, (AO_t)current.handler);
-    if (current.handler != on_stop_signal || !(current.flags & SA_RESTART))
-        claim_signal(STOP_SIGNAL, on_stop_signal);
+    if (current.handler != ours)
+        AO_store_full(&coordinator()->libc_handler, (AO_t)current.handler);
+    if (current.handler != ours || !(current.flags & SA_RESTART))
+        claim_signal(STOP_SIGNAL, ours);
+}
+
+bool os_stop_begin(bool wait)
+{
+    /* Pairs with os_stop_end(). */
+    while (!AO_int_compare_and_swap_acquire(&coordinator()->stopping, false, true)) {
+        if (!wait)
+            return false;
+        os_wait(&coordinator()->stopping, true, MILLISECOND); /* too rare to be worth a wake */
+    }
+    coordinator()->process = getpid();
+    check_handler();
+    return true;
+}
+
+void os_stop_end(void)
+{
+    AO_int_store_release(&coordinator()->stopping, false);
 }
 
 static bool send_signal(struct os_thread *thread)
 {
+    pid_t process = coordinator()->process;
     siginfo_t info = {.si_signo = STOP_SIGNAL, .si_code = SI_TIMER};
     info.si_pid = process;
     info.si_value.sival_ptr = thread;
@@ -191,10 +219,10 @@ static bool send_signal(struct os_thread *thread)
 enum os_stop_result os_stop_ask(struct os_thread *thread)
 {
     /* Counted first, since a signal left from an earlier stop may answer at once. */
-    AO_int_fetch_and_add1_full(&awaited);
+    AO_int_fetch_and_add1_full(&coordinator()->awaited);
     while (!move(thread, RUNNING, ASKED)) {
         if (move(thread, BLOCKED, HELD) || os_thread_is_stopped(thread)) {
-            AO_int_fetch_and_sub1_full(&awaited);
+            AO_int_fetch_and_sub1_full(&coordinator()->awaited);
             return OS_STOP_ASKED;
         }
     }
@@ -208,11 +236,12 @@ unsigned os_stop_wait(uint64_t nanoseconds)
 {
     /* The program's signals all come to this thread now, and must not put the deadline off. */
     for (uint64_t deadline = os_now() + nanoseconds;;) {
-        unsigned count = AO_int_load_acquire(&awaited); /* pairs with stop_awaiting() */
+        unsigned count =
+            AO_int_load_acquire(&coordinator()->awaited); /* pairs with stop_awaiting() */
         uint64_t left = excess(deadline, os_now());
         if (count == 0 || left == 0)
             return count;
-        os_wait(&awaited, count, left);
+        os_wait(&coordinator()->awaited, count, left);
     }
 }
 
@@ -220,7 +249,7 @@ bool os_stop_withdraw(struct os_thread *thread)
 {
     if (!move(thread, ASKED, RUNNING))
         return false;
-    AO_int_fetch_and_sub1_full(&awaited);
+    AO_int_fetch_and_sub1_full(&coordinator()->awaited);
     return true;
 }
 
@@ -245,8 +274,8 @@ void os_stop_release(struct os_thread *thread)
 
 void os_stop_wake(void)
 {
-    AO_int_fetch_and_add1_full(&gate);
-    os_wake_all(&gate);
+    AO_int_fetch_and_add1_full(&coordinator()->gate);
+    os_wake_all(&coordinator()->gate);
 }
 
 int os_spare_signal(void)

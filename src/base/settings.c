@@ -110,6 +110,17 @@ bool setting_size(const char *name, size_t *value)
     return true;
 }
 
+bool setting_choice(const char *name, const char *const *words, const char *accepted, int *value)
+{
+    struct text text;
+    if (!look_up(name, &text))
+        return false;
+    if (find_word(text, words) < 0)
+        return reject(name, text, accepted);
+    *value = find_word(text, words);
+    return true;
+}
+
 bool setting_text(const char *name, char *value, size_t capacity)
 {
     struct text text;

@@ -14,6 +14,8 @@
 bool setting_switch(const char *name, bool *value);
 bool setting_number(const char *name, size_t least, size_t most, size_t *value);
 bool setting_size(const char *name, size_t *value);
+/* The value is an index into the words, which end with NULL. */
+bool setting_choice(const char *name, const char *const *words, const char *accepted, int *value);
 bool setting_text(const char *name, char *value, size_t capacity);
 
 /* A switch that is off by default. */

@@ -10,7 +10,7 @@
 #include "platform/compiler.h"
 
 /* The collecting thread counts as one; zero follows the CPUs. */
-void helpers_set_markers(unsigned markers);
+void helpers_set_markers(unsigned count);
 void helpers_allow_client_procedures(void);
 /* Whether the collector may run any thread of its own. */
 bool helpers_have_a_cpu(void);

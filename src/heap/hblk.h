@@ -17,7 +17,7 @@
 #include "platform/compiler.h"
 #include "src/base/list.h"
 
-enum { HBLK_SHIFT = 14, HBLK_BYTES = 1 << HBLK_SHIFT, RECIPROCAL_SHIFT = 35 };
+enum { HBLK_SHIFT = 14, HBLK_BYTES = 1 << HBLK_SHIFT, RECIPROCAL_SHIFT = 35, NOTE_BYTES = 8 };
 
 #define MAX_BLOCKS ((size_t)1 << 30)
 #define MAX_HEAP_BYTES (MAX_BLOCKS << HBLK_SHIFT)
@@ -49,6 +49,7 @@ enum span_status {
 struct span {
     struct list_node node;
     size_t object_bytes;
+    void *notes; /* NOTE_BYTES for each cell, or NULL */
     uint32_t blocks;
     uint16_t cells;
     uint16_t used; /* as of the last sweep; all, once a cache has taken the span */

@@ -172,6 +172,7 @@ static enum os_map_result map_blocks(size_t first, size_t blocks)
         os_unmap((void *)start, bytes_of(blocks));
         return OS_NO_MEMORY;
     }
+    pool_usage.has_holes |= result == OS_ADDRESS_TAKEN;
     if (result == OS_MAPPED)
         advise_huge_pages(first, first + blocks, !huge_pages_paused);
     return result;
@@ -270,6 +271,10 @@ bool pool_extend(struct span *run, size_t blocks, enum pool_reach reach)
 {
     struct span *next = run + run->blocks;
     size_t more = blocks - run->blocks;
+    size_t free_blocks = next->free_tier == DISCARDED ? next->blocks : 0;
+    if (reach == POOL_MAY_GROW && free_blocks < more &&
+        span_index(next) + free_blocks == heap_blocks())
+        map_at_top(align_up(more - free_blocks, HUGE_PAGE_BLOCKS));
     enum tier worst = reach == POOL_MAY_GROW ? DISCARDED : RESIDENT;
     if (next->free_tier == NOT_FREE || next->free_tier > worst || next->blocks < more ||
         !within_limit(more))
@@ -331,5 +336,6 @@ void pool_unmap_unused(void)
         if (!os_unmap((void *)span_start(run), bytes_of(blocks)))
             return;
         add_run(cut(run, 0, blocks), blocks, UNMAPPED);
+        pool_usage.has_holes = true;
     }
 }

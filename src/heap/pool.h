@@ -19,6 +19,7 @@ struct pool_usage {
     size_t in_use;
     size_t resident_free;
     size_t obtained; /* the most that was ever mapped */
+    bool has_holes;  /* others' mappings may lie within the heap's range */
 };
 
 INTERNAL struct pool_usage pool_usage;

@@ -24,3 +24,12 @@ void size_classes_init(bool pad_requests)
     for (size_t request = 0; request <= LARGEST_TABLED_REQUEST; request++)
         size_classes.of_request[request] = (uint8_t)size_class_of(padded(request));
 }
+
+unsigned aligned_size_class_of(size_t bytes, size_t alignment)
+{
+    /* Spans start on block boundaries, so a cell is as aligned as its size. */
+    unsigned size_class = alignment <= HBLK_BYTES ? size_class_of(bytes) : LARGE_CLASS;
+    while (size_class != LARGE_CLASS && size_classes.shapes[size_class].cell_bytes % alignment != 0)
+        size_class++;
+    return size_class;
+}

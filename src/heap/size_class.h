@@ -44,6 +44,9 @@ static inline unsigned size_class_of(size_t bytes)
     return 8 * (power - 7) + (unsigned)((bytes - 1) >> (power - 3)) + 1;
 }
 
+/* The first whose cells have this alignment, a power of two. */
+unsigned aligned_size_class_of(size_t bytes, size_t alignment);
+
 /* The bytes that a request needs.  It stays too large if it was. */
 static inline size_t padded(size_t request)
 {

@@ -108,6 +108,27 @@ bool span_fit_large(struct span *span, size_t bytes, enum pool_reach reach)
     return true;
 }
 
+void span_shorten_large(struct span *span, size_t bytes)
+{
+    size_t blocks = blocks_for(bytes);
+    if (blocks < span->blocks) {
+        write_headers(span, blocks, (struct hblk){0});
+        span[blocks] = (struct span){.blocks = (uint32_t)(span->blocks - blocks)};
+        span->blocks = (uint32_t)blocks;
+        pool_give(span + blocks);
+    }
+    span_fit_large(span, bytes, POOL_RESIDENT_ONLY);
+}
+
+bool span_add_notes(struct span *span)
+{
+    if (span->notes == NULL && !(span->notes = meta_alloc((size_t)span->cells * NOTE_BYTES)))
+        return false;
+    for (size_t i = 0; i < span->blocks; i++) /* pairs with a reader of the flag, for the notes */
+        AO_char_store_release(&span_header(span)[i].annotated, true);
+    return true;
+}
+
 void span_publish_large(struct span *span)
 {
     struct hblk *headers = span_header(span);
@@ -145,6 +166,7 @@ void span_destroy(struct span *span)
     set_in_use(span, header.kind, false);
     span_put_in(SPANS_UNSWEPT, span, false);
     write_headers(span, 0, (struct hblk){0});
+    meta_free(span->notes, (size_t)span->cells * NOTE_BYTES);
     meta_free(header.states, states_bytes(span));
     pool_give(span);
 }

@@ -29,6 +29,10 @@ struct span *span_create_large(unsigned kind, size_t bytes, size_t alignment,
                                enum pool_reach reach);
 /* Lets a large object have this size, if it can where it is. */
 bool span_fit_large(struct span *span, size_t bytes, enum pool_reach reach);
+/* Gives the rest of a large object's blocks back. */
+void span_shorten_large(struct span *span, size_t bytes);
+/* Gives the span zeroed notes if it has none, and annotates it. */
+bool span_add_notes(struct span *span);
 /* Once the object is cleared, has all of it scanned.  Needs no lock. */
 void span_publish_large(struct span *span);
 void span_destroy(struct span *span);

@@ -121,6 +121,11 @@ void sweep_recount(struct span *span)
         span_file(span, count_used(span));
 }
 
+size_t sweep_ungathered_bytes(void)
+{
+    return AO_load(&freed_bytes);
+}
+
 void sweep_gather_freed(void)
 {
     if (heap.marking || AO_load(&freed_bytes) < max_size(4 * HBLK_BYTES, pool_usage.in_use / 64))

@@ -28,6 +28,7 @@ void sweep_note_freed(size_t bytes);
 void sweep_recount(struct span *span);
 /* Files again the spans in which cells were freed by hand, if there is enough to gain. */
 void sweep_gather_freed(void);
+size_t sweep_ungathered_bytes(void);
 
 /* A swept span with free cells, listed or new; NULL if that is beyond this reach. */
 struct span *sweep_find_span(unsigned kind, unsigned size_class, enum pool_reach reach);

@@ -9,12 +9,12 @@ enum { OFFER_ENTRIES = 256, LOOKS_BEFORE_SLEEP = 1000 };
 enum { OFFER_EMPTY, OFFER_OPEN, OFFER_BEING_TAKEN };
 
 struct member {
-    struct marker marker;
+    _Alignas(CACHE_LINE_BYTES) struct marker marker;
+    struct mark_entry offer[OFFER_ENTRIES]; /* keeps thieves off the marker's cache line */
+    size_t offer_count;
+    volatile unsigned offer_state;
     unsigned index;
     volatile unsigned present;
-    _Alignas(CACHE_LINE_BYTES) volatile unsigned offer_state;
-    size_t offer_count;
-    struct mark_entry offer[OFFER_ENTRIES];
 };
 
 /* The lead is first.  Members are never freed, so a helper may look at any of them. */

@@ -142,7 +142,7 @@ static struct cell cell_of_listed(const struct freed_cell *listed)
     struct cell cell;
     if (!cell_find((uintptr_t)listed, &cell) || cell.start != (uintptr_t)listed)
         fatal("a freed object was overwritten with %p; the program writes to an object after "
-              "GC_free or GC_realloc has released it",
+              "freeing it",
               (const void *)listed);
     return cell;
 }
@@ -159,7 +159,8 @@ void cache_flush_freed(struct cache *cache, unsigned size_class)
     if (flushed > 0)
         sweep_note_freed(flushed);
     cache->cell_bytes = bytes;
-    cache->freed_room = (uint16_t)min_size(FREED_LIST_BYTES / bytes + 2, MAX_FREED_CELLS);
+    cache->freed_room =
+        (uint16_t)min_size(FREED_LIST_BYTES / max_size(bytes, 1) + 2, MAX_FREED_CELLS);
 }
 
 void supply_init(struct supply *supply)
@@ -217,7 +218,7 @@ static void for_each_cache(const struct supply *supply, void (*visit)(struct cac
 static void release_cache(struct cache *cache, unsigned size_class)
 {
     cache_flush_freed(cache, size_class);
-    cache->vacant = 0;
+    cache->vacant = cache->window = 0;
     while (cache->spans != NULL)
         sweep_recount(let_go_of_first_span(cache));
 }

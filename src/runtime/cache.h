@@ -94,16 +94,21 @@ ALWAYS_INLINE void clear_granules(uintptr_t start, size_t bytes)
     }
 }
 
-/* The cache must have room. */
-ALWAYS_INLINE void cache_put_freed(struct cache *cache, struct cell cell)
+/* For these two the cache must have room. */
+ALWAYS_INLINE void cache_put_uncleared(struct cache *cache, uintptr_t object)
 {
-    struct freed_cell *freed = (struct freed_cell *)cell.start;
-    if (cell.header->descriptor != 0)
-        clear_granules(cell.start + GRANULE_BYTES, cell.header->cell_bytes - GRANULE_BYTES);
-    *freed = (struct freed_cell){cache->freed, cell.start ^ seal_secret};
+    struct freed_cell *freed = (struct freed_cell *)object;
+    *freed = (struct freed_cell){cache->freed, object ^ seal_secret};
     AO_compiler_barrier();
     cache->freed = freed;
     cache->freed_room--;
+}
+
+ALWAYS_INLINE void cache_put_freed(struct cache *cache, struct cell cell)
+{
+    if (cell.header->descriptor != 0)
+        clear_granules(cell.start + GRANULE_BYTES, cell.header->cell_bytes - GRANULE_BYTES);
+    cache_put_uncleared(cache, cell.start);
 }
 
 /* Whether a live cell is really on some thread's list of freed ones. */
@@ -115,6 +120,17 @@ ALWAYS_INLINE bool cell_is_sealed(struct cell cell)
 
 /* Moves the window to the next free cells; false if the spans are used up. */
 bool cache_advance(struct supply *supply, struct cache *cache);
+
+/* NULL if the cache needs a refill. */
+static inline void *cache_take(struct supply *supply, struct cache *cache)
+{
+    if (cache->freed != NULL) {
+        supply->counts.allocated += cache->cell_bytes;
+        return cache_take_freed(cache);
+    }
+    return cache->vacant != 0 || cache_advance(supply, cache) ? cache_take_vacant(cache) : NULL;
+}
+
 /* Hands out all vacant cells, linked through their first words. */
 void cache_take_batch(struct supply *supply, struct cache *cache, void **list);
 /* Returns the freed cells to their spans, and gives the list its full room. */

@@ -4,7 +4,7 @@
 #include "src/base/address_map.h"
 #include "src/base/alloc_lock.h"
 #include "src/base/message.h"
-#include "src/base/vector.h"
+#include "src/base/range_set.h"
 #include "src/mark/mark.h"
 #include "src/runtime/world.h"
 
@@ -15,7 +15,7 @@ GC_has_static_roots_func static_roots_filter;
 
 static struct address_map added = {.value_bytes = sizeof(uintptr_t)}; /* from start to end */
 static struct vector added_without_memory; /* of struct range; its room is set aside at start-up */
-static struct vector exclusions;           /* of struct range, in order and apart */
+static struct range_set exclusions;
 static void *copy;
 
 bool roots_init(void)
@@ -68,44 +68,15 @@ void roots_remove(struct range range)
         WITH_ALLOC_LOCK(remove_from_spare_ranges(range));
 }
 
-/* The index of the first exclusion that ends at or after the address. */
-static size_t first_exclusion_from(uintptr_t address)
-{
-    size_t low = 0, high = exclusions.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (VECTOR_ITEMS(&exclusions, struct range)[middle].high < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static void merge_exclusion(struct range range)
-{
-    /* Without memory the range is scanned after all, which loses nothing. */
-    if (!vector_reserve(&exclusions, (exclusions.count + 1) * sizeof range))
-        return;
-    struct range *all = exclusions.items;
-    size_t first = first_exclusion_from(range.low), end = first;
-    for (; end < exclusions.count && all[end].low <= range.high; end++)
-        range =
-            (struct range){min_size(range.low, all[end].low), max_size(range.high, all[end].high)};
-    memmove(all + first + 1, all + end, (exclusions.count - end) * sizeof range);
-    all[first] = range;
-    exclusions.count += first + 1 - end;
-}
-
 void roots_exclude(struct range range)
 {
-    if (range.low < range.high)
-        WITH_ALLOC_LOCK(merge_exclusion(range));
+    /* Without memory the range is scanned after all, which loses nothing. */
+    WITH_ALLOC_LOCK(range_set_add(&exclusions, range));
 }
 
 void roots_clear_exclusions(void)
 {
-    WITH_ALLOC_LOCK(vector_release(&exclusions));
+    WITH_ALLOC_LOCK(vector_release(&exclusions.ranges));
 }
 
 struct range roots_copy(struct range range)
@@ -138,13 +109,8 @@ static void push_part(struct range range, enum os_lifetime lifetime)
 
 static void push_around_exclusions(struct range range, enum os_lifetime lifetime)
 {
-    const struct range *all = exclusions.items;
-    size_t next = first_exclusion_from(range.low);
-    for (; next < exclusions.count && all[next].low < range.high; next++) {
-        push_part((struct range){range.low, all[next].low}, lifetime);
-        range.low = all[next].high;
-    }
-    push_part(range, lifetime);
+    for (struct range gap; range_set_next_gap(&exclusions, &range, &gap);)
+        push_part(gap, lifetime);
 }
 
 static bool is_wanted(const char *name, struct range range)

@@ -117,7 +117,7 @@ static void drop_ended_threads(void)
     if (thread_count() < next_census)
         return;
     FOR_EACH_THREAD (thread)
-        if (thread->role == ROLE_STRANGER && !os_thread_exists(thread->os.tid))
+        if (thread->role != ROLE_HELPER && !os_thread_exists(thread->os.tid))
             thread_drop(thread);
     next_census = 2 * thread_count() + 64;
 }

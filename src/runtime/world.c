@@ -139,18 +139,23 @@ static void release_threads(void)
             os_stop_release(&thread->os);
     if (thread_count() > 1)
         os_stop_wake();
+    os_stop_end();
 }
 
-static void begin_stop(void)
+static bool begin_stop(bool wait)
 {
     address_lock_all();
-    os_stop_prepare();
     world.unstoppable = 0;
+    if (os_stop_begin(wait))
+        return true;
+    address_unlock_all();
+    return false;
 }
 
-bool world_stop(void)
+static bool stop(bool wait)
 {
-    begin_stop();
+    if (!begin_stop(wait))
+        return false;
     ask_known_threads();
     do
         await_answers();
@@ -170,6 +175,16 @@ bool world_stop(void)
                             (is_program_thread(thread) && os_thread_is_blocked(&thread->os));
     report_threads(GC_EVENT_THREAD_SUSPENDED);
     return true;
+}
+
+bool world_stop(void)
+{
+    return stop(true);
+}
+
+bool world_try_stop(void)
+{
+    return stop(false);
 }
 
 void world_start(void)
@@ -192,10 +207,11 @@ bool world_has_running_threads(void)
 
 void world_suspend(struct thread *thread)
 {
-    begin_stop();
+    begin_stop(true);
     ask(thread);
     await_answers();
     thread->suspended = os_thread_is_stopped(&thread->os);
+    os_stop_end();
     address_unlock_all();
     address_rouse_waiters();
     alloc_lock_rouse_waiters();

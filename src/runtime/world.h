@@ -14,6 +14,8 @@ INTERNAL GC_on_thread_event_proc on_thread_event;
 
 /* If a thread cannot be stopped, warns and returns false with the world running. */
 bool world_stop(void);
+/* Also fails, quietly, while another copy of Gleaner in the process has it stopped. */
+bool world_try_stop(void);
 void world_start(void);
 bool world_is_stopped(void);
 /* Whether the stop left threads running that have blocked or unregistered. */

@@ -1,0 +1,194 @@
+#include "src/preload/blocks.h"
+
+#include "src/base/alloc_lock.h"
+#include "src/base/message.h"
+#include "src/heap/sweep.h"
+#include "src/preload/careful.h"
+#include "src/preload/guard.h"
+#include "src/preload/notes.h"
+#include "src/preload/room.h"
+#include "src/preload/setup.h"
+#include "src/record/call_stacks.h"
+#include "src/runtime/need.h"
+
+#include <errno.h>
+
+#define REPORT_BYTES (32 * KIB)
+
+volatile AO_t plain_request_limit;
+
+static volatile unsigned noting;
+static FAST_THREAD_LOCAL size_t unreported_bytes;
+
+void blocks_init(void)
+{
+    AO_store_release(&plain_request_limit, LARGEST_TABLED_REQUEST + 1);
+    if (preload.mode == MODE_LEAKS)
+        blocks_start_noting();
+}
+
+void blocks_start_noting(void)
+{
+    AO_int_store(&noting, true);
+    AO_store(&plain_request_limit, 0);
+}
+
+NOINLINE static void *take_note(void *block, size_t request, struct os_caller caller)
+{
+    struct cell cell;
+    if (!cell_find((uintptr_t)block, &cell))
+        return block;
+    if (unlikely(note_of(cell) == NULL))
+        WITH_ALLOC_LOCK(span_add_notes(cell_span(cell)));
+    unsigned stack = call_stack_find(caller, preload.mode != MODE_CAREFUL);
+    struct note *note = note_of(cell);
+    if (note != NULL)
+        *note = (struct note){stack, (cell_bytes(cell) - request) & INT32_MAX, false};
+    HOLD_IN_REGISTER(block);
+    return block;
+}
+
+ALWAYS_INLINE void *finish(void *block, size_t request, struct os_caller caller)
+{
+    if (unlikely(block == NULL))
+        errno = ENOMEM;
+    return unlikely(AO_int_load(&noting)) ? take_note(block, request, caller) : block;
+}
+
+ALWAYS_INLINE void *take_cell(struct thread *self, unsigned size_class)
+{
+    struct supply *supply = &this_thread->supply;
+    void *block = cache_take(supply, &supply->caches[KIND_BLOCK][size_class]);
+    return likely(block != NULL) ? block : obtain_cell(self, KIND_BLOCK, size_class, room_provide);
+}
+
+ALWAYS_INLINE void *take(size_t request, size_t alignment, bool zeroed)
+{
+    struct thread *self = preload_enter();
+    size_t bytes = padded(request);
+    unsigned size_class =
+        alignment > GRANULE_BYTES ? aligned_size_class_of(bytes, alignment) : size_class_of(bytes);
+    if (unlikely(size_class == LARGE_CLASS))
+        return room_take_large(bytes, alignment, zeroed);
+    void *block = take_cell(self, size_class);
+    return zeroed && block != NULL ? memset(block, 0, request) : block;
+}
+
+void *block_allocate(size_t request, struct os_caller caller)
+{
+    return finish(take(request, GRANULE_BYTES, false), request, caller);
+}
+
+void *block_allocate_zeroed(size_t request, struct os_caller caller)
+{
+    return finish(take(request, GRANULE_BYTES, true), request, caller);
+}
+
+void *block_allocate_aligned(size_t request, size_t alignment, struct os_caller caller)
+{
+    return finish(take(request, max_size(alignment, GRANULE_BYTES), false), request, caller);
+}
+
+NOINLINE _Noreturn static void reject(void *block, const char *call)
+{
+    struct cell cell;
+    uintptr_t address = (uintptr_t)block;
+    if (!heap_covers(address))
+        fatal("%s(%p): invalid pointer: it did not come from malloc", call, block);
+    if (cell_find(address, &cell) && cell.start != address)
+        fatal("%s(%p): invalid pointer: it is %zu bytes inside the block at %p", call, block,
+              address - cell.start, (void *)cell.start);
+    bool reclaims = GC_gc_no > 0 && (preload.mode == MODE_EAGER || call_stacks_count() > 0);
+    fatal("%s(%p): double free: the block was freed already%s", call, block,
+          reclaims ? ", or was reclaimed as a leak (GLEANER_MODE=guard reclaims none)" : "");
+}
+
+ALWAYS_INLINE struct cell live_block_at(void *block, const char *call)
+{
+    struct cell cell;
+    if (unlikely(!cell_find((uintptr_t)block, &cell) || cell.start != (uintptr_t)block))
+        reject(block, call);
+    uint8_t state = AO_char_load(cell.state);
+    if (unlikely(state == CELL_FREE || state >= CELL_HELD || cell_is_sealed(cell)))
+        reject(block, call);
+    return cell;
+}
+
+ALWAYS_INLINE void drop_note(struct cell cell)
+{
+    struct note *note = note_of(cell);
+    if (likely(note == NULL))
+        return;
+    if (unlikely(note->looked_dead))
+        careful_trust(note->stack);
+    *note = (struct note){0};
+}
+
+ALWAYS_INLINE void free_cell(struct cell cell)
+{
+    struct cache *caches = this_thread->supply.caches[KIND_BLOCK];
+    struct cache *cache = &caches[cell.header->size_class];
+    if (unlikely(cache->freed == NULL && cache->freed_room == 0 && caches != no_caches))
+        cache_flush_freed(cache, cell.header->size_class);
+    if (cache->freed_room > 0) {
+        cache_put_uncleared(cache, cell.start);
+        return;
+    }
+    unreported_bytes += cell.header->cell_bytes;
+    sweep_free_cell(cell);
+    if (unlikely(unreported_bytes >= REPORT_BYTES || caches == no_caches)) {
+        size_t bytes = unreported_bytes;
+        unreported_bytes = 0;
+        room_note_freed(bytes);
+    }
+}
+
+ALWAYS_INLINE void release(struct cell cell)
+{
+    drop_note(cell);
+    if (preload.mode == MODE_GUARD)
+        guard_hold(cell);
+    else if (unlikely(cell.header->size_class == LARGE_CLASS))
+        room_release_large(cell.start);
+    else
+        free_cell(cell);
+}
+
+void block_free(void *block)
+{
+    release(live_block_at(block, "free"));
+}
+
+size_t block_usable_bytes(void *block)
+{
+    return cell_bytes(live_block_at(block, "malloc_usable_size")) - size_classes.padding;
+}
+
+static bool resize_in_place(struct cell cell, size_t bytes)
+{
+    size_t room = cell_bytes(cell);
+    bool fits = bytes <= room && (bytes > room / 2 || room <= 4 * GRANULE_BYTES);
+    if (cell.header->size_class != LARGE_CLASS || bytes <= LARGEST_CELL_BYTES)
+        return fits;
+    /* A tail that was given back could be reused under a dangling pointer. */
+    return bytes <= room && preload.mode == MODE_GUARD ? fits : room_resize_large(cell, bytes);
+}
+
+void *block_resize(void *block, size_t request, struct os_caller caller)
+{
+    struct cell cell = live_block_at(block, "realloc");
+    if (resize_in_place(cell, padded(request))) {
+        drop_note(cell);
+        return finish(block, request, caller);
+    }
+    size_t kept = min_size(cell_bytes(cell) - size_classes.padding, request);
+    void *moved = block_try_allocate(request);
+    if (moved == NULL && (moved = block_allocate(request, caller)) == NULL)
+        return NULL;
+    if (likely(kept <= LARGEST_CELL_BYTES))
+        memcpy(moved, block, kept);
+    else
+        room_move(moved, block, kept);
+    release(cell);
+    return moved;
+}
