@@ -125,5 +125,6 @@ include src/preload/local.mk
 include src/tool/local.mk
 include examples/local.mk
 include tests/local.mk
+include tests/record/local.mk
 include bench/local.mk
 include packaging.mk

@@ -4,8 +4,10 @@
 #include "src/api/setting.h"
 #include "src/base/message.h"
 #include "src/collect/allocate.h"
+#include "src/collect/observer.h"
 #include "src/collect/release.h"
 #include "src/collect/startup.h"
+#include "src/record/sampler.h"
 
 #include <errno.h>
 #include <gc/gc_inline.h>
@@ -76,8 +78,12 @@ void *GC_memalign(size_t alignment, size_t bytes)
 {
     if (alignment <= GRANULE_BYTES)
         return GC_malloc(bytes);
-    if (is_power_of_two(alignment))
-        return allocate_aligned(bytes, KIND_NORMAL, alignment);
+    if (is_power_of_two(alignment)) {
+        void *object = allocate_aligned(bytes, KIND_NORMAL, alignment);
+        if (observer_samples)
+            sampler_note_object(object, false, OS_CALLER);
+        return object;
+    }
     warn("GC_memalign: the alignment, %lu, is not a power of two", alignment);
     errno = EINVAL;
     return NULL;

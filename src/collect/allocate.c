@@ -6,11 +6,13 @@
 #include "src/collect/cycle.h"
 #include "src/collect/finalizing.h"
 #include "src/collect/incremental.h"
+#include "src/collect/observer.h"
 #include "src/collect/prefault.h"
 #include "src/collect/schedule.h"
 #include "src/collect/startup.h"
 #include "src/heap/sweep.h"
 #include "src/mark/mark.h"
+#include "src/record/sampler.h"
 #include "src/runtime/finalizers.h"
 #include "src/runtime/need.h"
 
@@ -142,10 +144,8 @@ static void *finish(void *object, size_t request)
     return object ? object : out_of_memory(request);
 }
 
-void *allocate_slowly(size_t request, unsigned kind)
+ALWAYS_INLINE void *allocate_unsampled(size_t request, unsigned kind)
 {
-    if (unlikely(this_thread == &absent_thread))
-        collector_enter(); /* the padding is not known before */
     size_t bytes = bytes_needed(request, kind);
     unsigned size_class = size_class_of(bytes);
     if (size_class == LARGE_CLASS)
@@ -153,6 +153,21 @@ void *allocate_slowly(size_t request, unsigned kind)
     struct supply *supply = &this_thread->supply;
     void *object = cache_take(supply, &supply->caches[kind][size_class]);
     return likely(object != NULL) ? object : finish(allocate_cell(kind, size_class), request);
+}
+
+NOINLINE static void *allocate_sampled(size_t request, unsigned kind, struct os_caller caller)
+{
+    void *object = allocate_unsampled(request, kind);
+    sampler_note_object(object, !kind_is_uncollectable(kind), caller);
+    return object;
+}
+
+void *allocate_slowly(size_t request, unsigned kind)
+{
+    if (unlikely(this_thread == &absent_thread))
+        collector_enter(); /* the padding is not known before */
+    return unlikely(observer_samples) ? allocate_sampled(request, kind, OS_CALLER)
+                                      : allocate_unsampled(request, kind);
 }
 
 void *allocate_uncollectable(size_t request, unsigned kind)
@@ -210,4 +225,6 @@ void allocate_batch(size_t bytes, unsigned kind, void **list)
     struct supply *supply = &this_thread->supply;
     if (unlikely(!take_batch(supply, &supply->caches[kind][size_class_of(bytes)], list)))
         allocate_batch_slowly(bytes, kind, list);
+    if (unlikely(observer_samples))
+        sampler_note_batch(*list, OS_CALLER);
 }

@@ -5,10 +5,13 @@
 #include "src/collect/cards.h"
 #include "src/collect/condemned.h"
 #include "src/collect/helpers.h"
+#include "src/collect/observer.h"
 #include "src/collect/pause.h"
 #include "src/collect/reference.h"
 #include "src/heap/sweep.h"
 #include "src/mark/mark.h"
+#include "src/record/paths.h"
+#include "src/record/timeline.h"
 #include "src/runtime/finalizers.h"
 #include "src/runtime/guards.h"
 #include "src/runtime/links.h"
@@ -21,7 +24,7 @@ struct cycle {
     struct collection collection;
     GC_stop_func give_up;
     bool parallel, completed;
-    uint64_t verifying_time;
+    uint64_t inspecting_time;
 };
 
 struct cycle_options cycle_options = {.default_stop = never_stop};
@@ -57,6 +60,12 @@ static void abandon_marking(void)
     sweep_unmark_all();
 }
 
+static void show_roots_to_both(struct range words, enum pointer_rule rule)
+{
+    reference_record_roots(words, rule);
+    paths_observe_roots(words, rule);
+}
+
 static bool mark_from_roots(const struct cycle *cycle)
 {
     bool full = cycle->collection.scope == SCOPE_FULL;
@@ -64,6 +73,8 @@ static bool mark_from_roots(const struct cycle *cycle)
     struct mark_plan plan = {.push_roots = pause_push_roots,
                              .observe_roots = verifying ? reference_record_roots : NULL,
                              .parallel = cycle->parallel};
+    if (observer_plan_snapshot(cycle->collection.scope))
+        plan.observe_roots = show_roots_to_both;
     if (full && heap.marking)
         abandon_marking();
     if (full)
@@ -91,14 +102,14 @@ static void check_marks(void)
     reference_end();
 }
 
-/* The pacer must not see the verifier's time. */
-static void verify(struct cycle *cycle, void (*step)(void))
+/* The pacer must not see the time of the verifier or a snapshot. */
+static void inspect_if(bool wanted, struct cycle *cycle, void (*step)(void))
 {
-    if (!cycle_options.verify)
+    if (!wanted)
         return;
     uint64_t started = os_now();
     step();
-    cycle->verifying_time += os_now() - started;
+    cycle->inspecting_time += os_now() - started;
 }
 
 static void keep_what_caches_hold(void)
@@ -147,10 +158,13 @@ static void collect_in_pause(void *context)
         abandon_marking();
         return;
     }
-    verify(cycle, check_marks);
+    inspect_if(cycle_options.verify, cycle, check_marks);
+    inspect_if(observer_samples, cycle, observer_take_planned_snapshot);
+    timeline_phase("finalize");
     cycle->collection.allocated = growth_spent_bytes();
     decide_on_the_unreached();
-    verify(cycle, reference_remember_heap);
+    observer_note_survivors();
+    inspect_if(cycle_options.verify, cycle, reference_remember_heap);
     mark_end();
     begin_sweep(cycle->collection.scope);
     GC_gc_no++;
@@ -176,6 +190,7 @@ static void record(const struct cycle *cycle)
     const struct collection *collection = &cycle->collection;
     cycle_totals.collections[collection->scope]++;
     cycle_totals.full_time += collection->scope == SCOPE_FULL ? collection->time : 0;
+    observer_note_collection(names[collection->scope], collection->allocated);
     if (messages.log_collections)
         print(CHANNEL_LOG,
               "gleaner: collection %lu, %s%s: %zu KiB allocated, paused %zu us, heap %zu KiB\n",
@@ -195,7 +210,7 @@ static void run(struct cycle *cycle)
     toggle_refs_review();
     if (!pause_run(WITH_ROOTS, collect_in_pause, cycle) || !cycle->completed)
         return;
-    cycle->collection.time = pause_times.last - cycle->verifying_time;
+    cycle->collection.time = pause_times.last - cycle->inspecting_time;
     growth_note_collection(cycle->collection);
     record(cycle);
     reclaim(cycle->collection.shrink);

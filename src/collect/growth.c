@@ -8,6 +8,7 @@
 #include "src/collect/ceiling.h"
 #include "src/collect/incremental.h"
 #include "src/collect/nursery.h"
+#include "src/collect/observer.h"
 #include "src/collect/pacer.h"
 #include "src/collect/prefault.h"
 #include "src/heap/sweep.h"
@@ -176,6 +177,7 @@ static void sweep(size_t spans)
     make_plan();
     if (last.collection.scope != SCOPE_MINOR)
         shrink();
+    observer_note_swept();
 }
 
 bool growth_step(void)

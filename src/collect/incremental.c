@@ -4,6 +4,7 @@
 #include "platform/process.h"
 #include "src/collect/cards.h"
 #include "src/collect/cycle.h"
+#include "src/collect/observer.h"
 #include "src/collect/pause.h"
 #include "src/collect/reference.h"
 #include "src/runtime/finalizers.h"
@@ -188,9 +189,12 @@ static bool take_step(void)
         return cycle_collect(SCOPE_FULL, SHRINK_GRADUALLY, never_stop);
     if (cycle.phase == FINISHING || spent_in_cycle() > 4 * headroom())
         return cycle_collect(SCOPE_INCREMENTAL, SHRINK_GRADUALLY, never_stop);
-    if (cycle.phase != PROTECTING)
-        return pause_run(cycle.phase == SCANNING_ROOTS ? WITH_ROOTS : WITHOUT_ROOTS, trace, NULL);
-    protect_pages();
+    if (cycle.phase == PROTECTING)
+        protect_pages();
+    else if (pause_run(cycle.phase == SCANNING_ROOTS ? WITH_ROOTS : WITHOUT_ROOTS, trace, NULL))
+        observer_note_step();
+    else
+        return false;
     return true;
 }
 

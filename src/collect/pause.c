@@ -3,6 +3,7 @@
 #include "platform/process.h"
 #include "src/base/alloc_lock.h"
 #include "src/collect/growth.h"
+#include "src/record/timeline.h"
 #include "src/runtime/finalizers.h"
 #include "src/runtime/roots.h"
 #include "src/runtime/stacks.h"
@@ -62,13 +63,17 @@ static void stop_and_work(uintptr_t sp, void *context)
     report_event(GC_EVENT_PRE_STOP_WORLD);
     growth_finish_sweep();
     uint64_t started = os_now();
+    timeline_start("stop");
     pause->stopped = world_stop();
     if (pause->stopped) {
         os_thread_describe_self(&this_thread->os, sp);
         report_event(GC_EVENT_POST_STOP_WORLD);
+        timeline_phase("mark");
         pause->work(pause->context);
+        timeline_phase("resume");
         report_event(GC_EVENT_PRE_START_WORLD);
         world_start();
+        timeline_phase(NULL);
         record_time(os_now() - started);
     }
     report_event(GC_EVENT_POST_START_WORLD);

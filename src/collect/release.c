@@ -4,7 +4,9 @@
 #include "src/base/message.h"
 #include "src/collect/allocate.h"
 #include "src/collect/growth.h"
+#include "src/collect/observer.h"
 #include "src/heap/sweep.h"
+#include "src/record/sampler.h"
 #include "src/runtime/finalizers.h"
 #include "src/runtime/guards.h"
 #include "src/runtime/links.h"
@@ -40,6 +42,8 @@ static void drop_annotations(struct cell cell)
     finalizer_swap(cell, &(struct finalizer){0});
     links_forget_within((struct range){cell.start, cell.start + cell_bytes(cell)});
     guards_remove(cell);
+    if (observer_samples)
+        sampler_forget(cell.start);
 }
 
 static void release_large(uintptr_t object)

@@ -2,6 +2,7 @@
 
 #include "src/collect/cycle.h"
 #include "src/collect/incremental.h"
+#include "src/collect/observer.h"
 #include "src/collect/pause.h"
 #include "src/heap/pool.h"
 
@@ -35,6 +36,8 @@ bool schedule_is_due(size_t request)
 
 void schedule_collect_if_due(size_t request)
 {
+    if (unlikely(observer_awaits_collection()) && !automatic_collection_disabled)
+        cycle_collect(SCOPE_FULL, SHRINK_GRADUALLY, never_stop);
     if (!schedule_is_due(request) || !pause_is_allowed())
         return;
     if (goes_by_steps())

@@ -5,6 +5,7 @@
 #include "src/base/alloc_lock.h"
 #include "src/base/message.h"
 #include "src/collect/environment.h"
+#include "src/collect/observer.h"
 #include "src/collect/prefault.h"
 #include "src/mark/mark.h"
 #include "src/mark/team.h"
@@ -38,6 +39,7 @@ static void initialize(void)
     }
     /* libgc collects its empty heap here, and clients may rely on the count. */
     GC_gc_no = !GC_dont_precollect && !GC_dont_gc;
+    observer_start();
     environment_finish();
 }
 
@@ -71,7 +73,9 @@ void fork_finish_in_child(void)
         team_forget_helpers();
         prefault_forget_helper();
     }
-    fork_finish_in_parent();
+    address_unlock_all();
+    observer_restart_in_child();
+    alloc_lock_release();
 }
 
 /* As early as can be: handlers that are registered later run outside ours, and may allocate. */

@@ -1,6 +1,7 @@
 #include "src/record/modules.h"
 
 #include "platform/calls.h"
+#include "platform/report.h"
 #include "src/base/meta.h"
 #include "src/base/vector.h"
 
@@ -17,6 +18,11 @@ unsigned modules_count(void)
 const struct module *module_numbered(unsigned number)
 {
     return VECTOR_ITEMS(&modules, struct module *)[number - 1];
+}
+
+uintptr_t module_linked_address(unsigned number, uintptr_t address)
+{
+    return number ? address - module_numbered(number)->bias : address;
 }
 
 static void read_notes(struct module *module, const ElfW(Phdr) * segment)
@@ -47,14 +53,17 @@ static void read_build_id(struct module *module, const ElfW(Ehdr) * file)
 
 static unsigned add_module(struct os_object object)
 {
-    size_t name_bytes = strlen(object.name) + 1, bytes = sizeof(struct module) + name_bytes;
+    const char *path = *object.name == '/' ? "" : os_mapping_name((uintptr_t)object.file_header);
+    size_t name_bytes = strlen(object.name) + 1, path_bytes = strlen(path) + 1;
+    size_t bytes = sizeof(struct module) + name_bytes + path_bytes;
     struct module *module = meta_alloc(bytes);
     if (module == NULL || !VECTOR_APPEND(&modules, struct module *, module)) {
         meta_free(module, bytes);
         return 0;
     }
     module->bias = object.bias;
-    memcpy(module->path, object.name, name_bytes);
+    memcpy(module->name, object.name, name_bytes);
+    module->path = *path ? memcpy(module->name + name_bytes, path, path_bytes) : module->name;
     read_build_id(module, object.file_header);
     return modules_count();
 }
@@ -66,7 +75,7 @@ unsigned module_at(uintptr_t address)
         return 0;
     for (unsigned number = 1; number <= modules_count(); number++) {
         const struct module *module = module_numbered(number);
-        if (module->bias == object.bias && strcmp(module->path, object.name) == 0)
+        if (module->bias == object.bias && strcmp(module->name, object.name) == 0)
             return number;
     }
     return add_module(object);

@@ -15,12 +15,15 @@ struct module {
     uintptr_t bias;
     size_t build_id_bytes;
     uint8_t build_id[LONGEST_BUILD_ID];
-    char path[]; /* as the loader has it, and so empty for the program itself */
+    const char *path; /* absolute, if the system can say */
+    char name[];      /* as the loader has it, and so empty for the program itself */
 };
 
 unsigned module_at(uintptr_t address);
 /* The highest number so far. */
 unsigned modules_count(void);
 const struct module *module_numbered(unsigned number);
+/* Where the module's file has what was loaded at this address. */
+uintptr_t module_linked_address(unsigned number, uintptr_t address);
 
 #endif

@@ -108,6 +108,17 @@ bool cache_advance(struct supply *supply, struct cache *cache)
     return false;
 }
 
+void cache_shorten_window(struct supply *supply, struct cache *cache, size_t cells)
+{
+    uint64_t rest = cache->vacant;
+    for (; cells > 0; cells--)
+        rest &= rest - 1;
+    cache->vacant &= ~rest;
+    cache->next_slot =
+        (uint16_t)(cache->window_states + lowest_bit(rest) - span_header(cache->spans)->states);
+    supply->counts.allocated -= count_bits(rest) * cache->cell_bytes;
+}
+
 void cache_take_batch(struct supply *supply, struct cache *cache, void **list)
 {
     uint64_t vacant = cache->vacant;

@@ -133,6 +133,8 @@ static inline void *cache_take(struct supply *supply, struct cache *cache)
 
 /* Hands out all vacant cells, linked through their first words. */
 void cache_take_batch(struct supply *supply, struct cache *cache, void **list);
+/* Leaves the window this many vacant cells, fewer than it has.  The next starts with the rest. */
+void cache_shorten_window(struct supply *supply, struct cache *cache, size_t cells);
 /* Returns the freed cells to their spans, and gives the list its full room. */
 void cache_flush_freed(struct cache *cache, unsigned size_class);
 

@@ -79,11 +79,19 @@ void roots_clear_exclusions(void)
     WITH_ALLOC_LOCK(vector_release(&exclusions.ranges));
 }
 
+static uintptr_t copy_shift; /* from the original to the latest copy */
+
 struct range roots_copy(struct range range)
 {
     uintptr_t low = (uintptr_t)copy + range.low % CACHE_LINE_BYTES;
     size_t bytes = min_size(range.high - range.low, COPY_BYTES - CACHE_LINE_BYTES);
+    copy_shift = low - range.low;
     return (struct range){low, low + os_copy_readable((void *)low, range.low, bytes)};
+}
+
+uintptr_t roots_original_address(uintptr_t address)
+{
+    return address - (uintptr_t)copy < COPY_BYTES ? address - copy_shift : address;
 }
 
 void roots_scan(struct range range, enum os_lifetime lifetime, enum pointer_rule rule)
@@ -157,6 +165,19 @@ bool roots_is_loaded_data(uintptr_t address)
     sought = ~address;
     os_visit_segments(look_in_segment, true);
     return sought == 0 && ~address != 0;
+}
+
+static bool look_in_added(uintptr_t start, void *end, void *address)
+{
+    if (range_holds((struct range){start, *(uintptr_t *)end}, *(uintptr_t *)address))
+        *(uintptr_t *)address = 0;
+    return true;
+}
+
+bool roots_were_added_at(uintptr_t address)
+{
+    address_map_filter(&added, look_in_added, &address);
+    return address == 0;
 }
 
 static void dump_segment(const char *name, struct range range, enum os_lifetime lifetime)

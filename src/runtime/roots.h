@@ -23,11 +23,14 @@ void roots_clear_exclusions(void);
 void roots_push_static(void);
 /* Copies the start of a fleeting range, keeping its alignment.  The copy lasts until the next. */
 struct range roots_copy(struct range range);
+/* Where a word of the latest copy came from.  Any other address is its own answer. */
+uintptr_t roots_original_address(uintptr_t address);
 /* Scans a range at once, with the care that its lifetime calls for. */
 void roots_scan(struct range range, enum os_lifetime lifetime, enum pointer_rule rule);
 
 /* Under the allocation lock. */
 bool roots_is_loaded_data(uintptr_t address);
+bool roots_were_added_at(uintptr_t address);
 void roots_dump(void);
 
 #endif

@@ -30,6 +30,11 @@ struct thread {
     bool overdue;              /* has not answered an earlier stop */
     uintptr_t declared_bottom; /* of the stack that the client says it is on, or zero */
     struct range own_stack;    /* as far as it is known, for reading return addresses */
+    struct sampling {
+        size_t interval, gap; /* the mean bytes between samples, and those before the next */
+        uint64_t random;
+        uint32_t due_kinds[CLASS_COUNT]; /* a bit for each cache whose next cell is a sample */
+    } sampling;
     struct finalizing {
         unsigned depth;
         uintptr_t frame;

@@ -1,0 +1,186 @@
+#include "src/record/paths.h"
+
+#include "platform/calls.h"
+#include "platform/memory.h"
+#include "src/base/vector.h"
+#include "src/heap/size_class.h"
+#include "src/record/definitions.h"
+#include "src/record/recording.h"
+#include "src/record/root_names.h"
+#include "src/runtime/roots.h"
+
+enum { STEPS_AT_EACH_END = 12, BYTES_FOR_EACH_OBJECT = 256 /* of the budget */ };
+
+struct root {
+    uintptr_t place, object;
+};
+
+struct visit {
+    uintptr_t object;
+    uintptr_t source; /* the place of a root, or the index of the visit that led here */
+    bool from_root;
+};
+
+struct step {
+    struct provenance provenance;
+    size_t count;
+};
+
+struct search {
+    struct tracer tracer;
+    struct holders sought;
+    provenance_finder *provenance_of;
+    uint8_t *reached;     /* a bit for each granule of the heap */
+    struct vector visits; /* of struct visit */
+    size_t current;       /* the visit whose object is being traced */
+};
+
+static struct vector data_roots, other_roots; /* of struct root */
+
+static bool find_object(uintptr_t word, enum pointer_rule rule, struct cell *cell)
+{
+    return cell_find(word, cell) && AO_char_load(cell->state) != CELL_FREE &&
+           (!rule_checks_displacements(rule) || displacement_is_valid(word - cell->start));
+}
+
+void paths_observe_roots(struct range words, enum pointer_rule rule)
+{
+    uintptr_t shift = roots_original_address(words.low) - words.low;
+    for (uintptr_t at = words.low; at < words.high; at += WORD_BYTES) {
+        struct cell cell;
+        struct os_object module;
+        if (find_object(*(const any_word *)at, rule, &cell))
+            (void)VECTOR_APPEND(os_find_object(at + shift, &module) ? &data_roots : &other_roots,
+                                struct root, at + shift, cell.start);
+    }
+}
+
+void paths_forget_roots(void)
+{
+    vector_release(&data_roots);
+    vector_release(&other_roots);
+}
+
+static void put_steps(const struct vector *steps)
+{
+    size_t omitted = 0;
+    record_put(",\"steps\":[");
+    for (size_t i = 0; i < steps->count; i++) {
+        const struct step *step = &VECTOR_ITEMS(steps, struct step)[steps->count - 1 - i];
+        if (i >= STEPS_AT_EACH_END && i + STEPS_AT_EACH_END < steps->count)
+            omitted += step->count;
+        else
+            record_put("%s[%u,%zu,%zu]", i ? "," : "", step->provenance.stack,
+                       step->provenance.bytes, step->count);
+    }
+    record_put("],\"omitted\":%zu", omitted);
+}
+
+static bool add_step(struct vector *steps, struct provenance provenance)
+{
+    struct step *last = steps->count ? &VECTOR_ITEMS(steps, struct step)[steps->count - 1] : NULL;
+    if (last != NULL && last->provenance.stack == provenance.stack &&
+        last->provenance.bytes == provenance.bytes)
+        return ++last->count;
+    define_stack(provenance.stack);
+    return VECTOR_APPEND(steps, struct step, provenance, 1);
+}
+
+static void write_path(const struct search *search, unsigned stack)
+{
+    const struct visit *visits = search->visits.items, *visit = &visits[search->current];
+    struct vector steps = {0}; /* of struct step, from the object back to the root */
+    struct cell cell;
+    while (cell_find(visit->object, &cell) && add_step(&steps, search->provenance_of(cell))) {
+        if (visit->from_root) {
+            root_define(visit->source);
+            record_begin("path");
+            record_put(",\"stack\":%u,\"root\":", stack);
+            root_put(visit->source);
+            put_steps(&steps);
+            record_end();
+            break;
+        }
+        visit = &visits[visit->source];
+    }
+    vector_release(&steps);
+}
+
+static void reach(struct search *search, struct visit visit)
+{
+    size_t granule = (visit.object - heap.base) / GRANULE_BYTES;
+    uint8_t *byte = &search->reached[granule / 8], bit = (uint8_t)(1 << granule % 8);
+    if (!(*byte & bit) &&
+        VECTOR_APPEND(&search->visits, struct visit, visit.object, visit.source, visit.from_root))
+        *byte |= bit;
+}
+
+static void reach_from_object(struct tracer *tracer, uintptr_t word)
+{
+    struct search *search = (struct search *)tracer;
+    struct cell cell;
+    if (find_object(word, AS_IN_HEAP, &cell) && cell_is_marked(cell))
+        reach(search, (struct visit){cell.start, search->current, false});
+}
+
+static void write_path_if_sought(struct search *search, struct cell cell)
+{
+    struct holders *sought = &search->sought;
+    unsigned stack = search->provenance_of(cell).stack;
+    for (size_t i = 0; stack != 0 && i < sought->count; i++) {
+        if (sought->stacks[i] == stack) {
+            sought->stacks[i] = sought->stacks[--sought->count];
+            write_path(search, stack);
+        }
+    }
+}
+
+/* False if the budget ran out. */
+static bool search_from(struct search *search, const struct vector *roots, size_t budget)
+{
+    search->current = search->visits.count;
+    VECTOR_FOR_EACH (roots, struct root, root)
+        reach(search, (struct visit){root->object, root->place, true});
+    for (; search->current < search->visits.count && search->sought.count > 0; search->current++) {
+        struct cell cell;
+        if (!cell_find(VECTOR_ITEMS(&search->visits, struct visit)[search->current].object, &cell))
+            continue;
+        write_path_if_sought(search, cell);
+        /* What is already reached is still looked at, which costs little. */
+        if (budget > 0 && cell.header->descriptor != 0) {
+            descriptor_trace(&search->tracer, cell.start, cell.header->descriptor);
+            budget = excess(budget, 1 + cell_bytes(cell) / BYTES_FOR_EACH_OBJECT);
+        }
+    }
+    return budget > 0;
+}
+
+static void add_uncollectable_roots(void)
+{
+    FOR_EACH_SPAN (SPANS_UNCOLLECTABLE, span) {
+        for (size_t slot = 0; slot < span->cells; slot++) {
+            struct cell cell = span_cell(span, slot);
+            if (cell_is_marked(cell))
+                (void)VECTOR_APPEND(&other_roots, struct root, cell.start, cell.start);
+        }
+    }
+}
+
+void paths_write(struct holders holders, provenance_finder *provenance_of, size_t budget)
+{
+    size_t reached_bytes = (heap_blocks() + 1) * (HBLK_BYTES / GRANULE_BYTES / 8);
+    struct search search = {.tracer = {reach_from_object, descriptor_trace},
+                            .sought = holders,
+                            .provenance_of = provenance_of,
+                            .reached = os_map(reached_bytes)};
+    if (search.reached != NULL) {
+        add_uncollectable_roots();
+        bool complete = search_from(&search, &data_roots, budget);
+        complete &= search_from(&search, &other_roots, budget);
+        if (!complete && search.sought.count > 0)
+            record_note("the search for paths was cut short; a requested snapshot finds them all");
+        os_unmap(search.reached, reached_bytes);
+    }
+    vector_release(&search.visits);
+    paths_forget_roots();
+}
