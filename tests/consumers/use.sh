@@ -11,7 +11,7 @@ libdir=${2:?usage: use.sh BINDIR LIBDIR}
 . "${srcdir:-.}/tests/safety/script_support.sh"
 
 cp "$srcdir/examples/threads.c" "$srcdir/examples/containers.cc" \
-    "$srcdir/tests/consumers/CMakeLists.txt" "$scratch"
+    "$srcdir/tests/consumers/CMakeLists.txt" "$srcdir/tests/consumers/leaky.c" "$scratch"
 cd "$scratch"
 export PKG_CONFIG_PATH="$libdir/pkgconfig"
 
@@ -59,10 +59,22 @@ leaves_libgc_alone() {
     ! grep -qs Gleaner "$libdir/pkgconfig/bdw-gc.pc" || fail "bdw-gc.pc would shadow the system's"
 }
 
+# reclaims_leaks COMMAND...: a program that the command starts keeps under half of what it leaks.
+reclaims_leaks() {
+    $CC -g leaky.c -o leaky
+    peak=$("$@" ./leaky 512)
+    [ "$peak" -lt 256 ] || fail "the program's memory grew to $peak MiB"
+}
+
+preload_reclaims_leaks() {
+    reclaims_leaks env LD_PRELOAD="$libdir/libgleaner-malloc.so"
+}
+
 # A subshell in a condition would ignore set -e, so the status is read afterwards.
 set +e
 for promise in links_through_pkg_config links_through_cmake links_statically \
-    archive_defines_only_public_names stands_in_for_libgc leaves_libgc_alone; do
+    archive_defines_only_public_names stands_in_for_libgc leaves_libgc_alone \
+    preload_reclaims_leaks; do
     (set -e && "$promise") >log 2>&1
     case $? in
     0) echo "PASS: $promise" ;;
