@@ -8,6 +8,7 @@
 #include "src/preload/notes.h"
 #include "src/preload/room.h"
 #include "src/preload/setup.h"
+#include "src/preload/stash.h"
 #include "src/record/call_stacks.h"
 #include "src/runtime/need.h"
 
@@ -109,7 +110,8 @@ ALWAYS_INLINE struct cell live_block_at(void *block, const char *call)
     if (unlikely(!cell_find((uintptr_t)block, &cell) || cell.start != (uintptr_t)block))
         reject(block, call);
     uint8_t state = AO_char_load(cell.state);
-    if (unlikely(state == CELL_FREE || state >= CELL_HELD || cell_is_sealed(cell)))
+    if (unlikely(state == CELL_FREE || state >= CELL_HELD || cell_is_sealed(cell) ||
+                 (cell.header->size_class == LARGE_CLASS && stash_holds(cell))))
         reject(block, call);
     return cell;
 }
@@ -148,10 +150,10 @@ ALWAYS_INLINE void release(struct cell cell)
     drop_note(cell);
     if (preload.mode == MODE_GUARD)
         guard_hold(cell);
-    else if (unlikely(cell.header->size_class == LARGE_CLASS))
-        room_release_large(cell.start);
-    else
+    else if (likely(cell.header->size_class != LARGE_CLASS))
         free_cell(cell);
+    else if (!stash_put(cell))
+        room_release_large(cell.start);
 }
 
 void block_free(void *block)

@@ -4,7 +4,7 @@
  *            each free; give memory back.
  * Invariant: every block has a byte of padding, so that its end address keeps it.  Whatever is not
  *            the start of a live block stops the program before the heap is changed.
- * Locking:   none for small blocks; the allocation lock to refill a cache, and for large ones.
+ * Locking:   none, but to refill a cache and for large blocks that the stash cannot serve.
  */
 #ifndef PRELOAD_BLOCKS_H
 #define PRELOAD_BLOCKS_H

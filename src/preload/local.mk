@@ -5,7 +5,8 @@ libgleaner_malloc_la_SOURCES = platform/mappings.h platform/linux/kernel_words.c
     platform/linux/mappings.c src/preload/blocks.c src/preload/blocks.h src/preload/careful.c \
     src/preload/careful.h src/preload/guard.c src/preload/guard.h src/preload/malloc.c \
     src/preload/notes.h src/preload/room.c src/preload/room.h src/preload/scan.c \
-    src/preload/scan.h src/preload/setup.c src/preload/setup.h src/preload/statistics.c \
+    src/preload/scan.h src/preload/setup.c src/preload/setup.h src/preload/stash.c src/preload/stash.h \
+    src/preload/statistics.c \
     src/preload/survey.c src/preload/survey.h src/preload/trace.c src/preload/trace.h \
     src/preload/verdict.c src/preload/verdict.h src/preload/watched_calls.c src/preload/wide.h
 libgleaner_malloc_la_CPPFLAGS = $(library_cppflags)

@@ -7,6 +7,7 @@
 #include "src/heap/sweep.h"
 #include "src/preload/blocks.h"
 #include "src/preload/scan.h"
+#include "src/preload/stash.h"
 
 #define LARGEST_REFILL (64 * KIB)
 #define ALWAYS_KEPT (32 * MIB)
@@ -84,9 +85,22 @@ static size_t span_bytes(const struct span *span)
     return (size_t)span->blocks << HBLK_SHIFT;
 }
 
+static void *find_large(size_t bytes, size_t alignment)
+{
+    bool fits = false;
+    void *block = alignment <= HBLK_BYTES ? stash_take(bytes, &fits) : NULL;
+    if (fits)
+        return block;
+    if (block != NULL)
+        room_release_large((uintptr_t)block); /* so the stash follows the sizes in use */
+    own_supply(this_thread != &absent_thread ? this_thread : NULL, KIND_BLOCK, false);
+    return obtain_large(align_down(add_sizes(bytes, HBLK_BYTES - 1), HBLK_BYTES), KIND_BLOCK,
+                        alignment, room_provide);
+}
+
 void *room_take_large(size_t bytes, size_t alignment, bool zeroed)
 {
-    void *block = obtain_large(bytes, KIND_BLOCK, alignment, room_provide);
+    void *block = find_large(bytes, alignment);
     struct cell cell;
     if (!cell_find((uintptr_t)block, &cell))
         return NULL;

@@ -161,10 +161,11 @@ static struct cell cell_of_listed(const struct freed_cell *listed)
 void cache_flush_freed(struct cache *cache, unsigned size_class)
 {
     size_t bytes = size_classes.shapes[size_class].cell_bytes, flushed = 0;
-    for (; cache->freed != NULL; flushed += bytes) {
+    while (cache->freed != NULL) {
         struct cell cell = cell_of_listed(cache->freed);
         HOLD_IN_REGISTER(cell.start);
         cache_take_freed(cache);
+        flushed += cell_bytes(cell);
         sweep_free_cell(cell);
     }
     if (flushed > 0)
@@ -220,7 +221,7 @@ static void for_each_cache(const struct supply *supply, void (*visit)(struct cac
 {
     for (unsigned kind = 0, count = kind_count(); kind < count; kind++) {
         struct cache *caches = supply->caches[kind];
-        for (unsigned size_class = 1; caches != no_caches && size_class < CLASS_COUNT; size_class++)
+        for (unsigned size_class = 0; caches != no_caches && size_class < CLASS_COUNT; size_class++)
             if (caches[size_class].spans != NULL || caches[size_class].freed != NULL)
                 visit(&caches[size_class], size_class);
     }
