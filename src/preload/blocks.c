@@ -19,7 +19,7 @@
 volatile AO_t plain_request_limit;
 
 static volatile unsigned noting;
-static FAST_THREAD_LOCAL size_t unreported_bytes;
+static FAST_THREAD_LOCAL size_t unreported_bytes, report_at_bytes;
 
 void blocks_init(void)
 {
@@ -126,6 +126,15 @@ ALWAYS_INLINE void drop_note(struct cell cell)
     *note = (struct note){0};
 }
 
+/* Often at first, so that a thread which ends has reported most of what it freed. */
+NOINLINE static void report_freed(void)
+{
+    size_t bytes = unreported_bytes;
+    unreported_bytes = 0;
+    report_at_bytes = min_size(report_at_bytes + bytes / 2, REPORT_BYTES);
+    room_note_freed(bytes);
+}
+
 ALWAYS_INLINE void free_cell(struct cell cell)
 {
     struct cache *caches = this_thread->supply.caches[KIND_BLOCK];
@@ -138,11 +147,8 @@ ALWAYS_INLINE void free_cell(struct cell cell)
     }
     unreported_bytes += cell.header->cell_bytes;
     sweep_free_cell(cell);
-    if (unlikely(unreported_bytes >= REPORT_BYTES || caches == no_caches)) {
-        size_t bytes = unreported_bytes;
-        unreported_bytes = 0;
-        room_note_freed(bytes);
-    }
+    if (unlikely(unreported_bytes >= report_at_bytes))
+        report_freed();
 }
 
 ALWAYS_INLINE void release(struct cell cell)
@@ -166,7 +172,7 @@ size_t block_usable_bytes(void *block)
     return cell_bytes(live_block_at(block, "malloc_usable_size")) - size_classes.padding;
 }
 
-static bool resize_in_place(struct cell cell, size_t bytes)
+ALWAYS_INLINE bool resize_in_place(struct cell cell, size_t bytes)
 {
     size_t room = cell_bytes(cell);
     bool fits = bytes <= room && (bytes > room / 2 || room <= 4 * GRANULE_BYTES);
@@ -184,7 +190,11 @@ void *block_resize(void *block, size_t request, struct os_caller caller)
         return finish(block, request, caller);
     }
     size_t kept = min_size(cell_bytes(cell) - size_classes.padding, request);
-    void *moved = block_try_allocate(request);
+    /* A small block that grows by a little will do so again. */
+    bool creeps = request > kept && request < 2 * kept;
+    void *moved = block_try_allocate(creeps ? request + request / 2 : request);
+    if (moved == NULL && creeps)
+        moved = block_try_allocate(request);
     if (moved == NULL && (moved = block_allocate(request, caller)) == NULL)
         return NULL;
     if (likely(kept <= LARGEST_CELL_BYTES))
