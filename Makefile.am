@@ -14,7 +14,8 @@ platform_sources = platform/compiler.h platform/dirty.h platform/memory.h platfo
     platform/linux/probe.c platform/linux/process.c platform/linux/stop.c platform/linux/tasks.c \
     platform/linux/text_file.c platform/linux/text_file.h platform/x86_64/bytes.h \
     platform/x86_64/frames.c platform/x86_64/waits.c
-base_sources = src/base/address_map.c src/base/address_map.h src/base/alloc_lock.c \
+base_sources = platform/alone.h \
+    src/base/address_map.c src/base/address_map.h src/base/alloc_lock.c \
     src/base/alloc_lock.h src/base/list.h src/base/lock.c src/base/lock.h src/base/message.c \
     src/base/message.h src/base/meta.c src/base/meta.h src/base/range_set.c src/base/range_set.h \
     src/base/settings.c src/base/settings.h \

@@ -8,6 +8,7 @@
 #ifndef BASE_LOCK_H
 #define BASE_LOCK_H
 
+#include "platform/alone.h"
 #include "platform/process.h"
 
 enum { LOCK_FREE, LOCK_TAKEN, LOCK_CONTENDED };
@@ -25,16 +26,22 @@ static inline bool lock_try(struct lock *lock)
 
 static inline void lock_acquire(struct lock *lock)
 {
-    if (unlikely(!lock_try(lock)))
+    if (OS_THREAD_IS_ALONE && AO_int_load(&lock->word) == LOCK_FREE) {
+        AO_int_store(&lock->word, LOCK_TAKEN);
+        AO_compiler_barrier();
+    } else if (unlikely(!lock_try(lock))) {
         lock_wait(lock);
+    }
 }
 
 static inline void lock_release(struct lock *lock)
 {
-    if (likely(AO_int_compare_and_swap_release(&lock->word, LOCK_TAKEN, LOCK_FREE)))
-        return;
-    AO_int_store_release(&lock->word, LOCK_FREE);
-    os_wake_one(&lock->word);
+    if (OS_THREAD_IS_ALONE) {
+        AO_int_store_release(&lock->word, LOCK_FREE);
+    } else if (unlikely(!AO_int_compare_and_swap_release(&lock->word, LOCK_TAKEN, LOCK_FREE))) {
+        AO_int_store_release(&lock->word, LOCK_FREE);
+        os_wake_one(&lock->word);
+    }
 }
 
 /* For when the one waiter that was woken may never run. */
