@@ -3,6 +3,7 @@
  * A pthread_t is the address of a descriptor.  Static thread-local storage lies just below it, and
  * below that, in every thread but the main one, the stack.
  */
+#include "platform/frames.h"
 #include "platform/glibc/internals.h"
 #include "platform/threads.h"
 
@@ -131,6 +132,8 @@ struct walk {
     enum os_lifetime lifetime;
     os_range_visitor *visit_range;
     void (*visit_tid)(pid_t tid);
+    void (*visit_descriptor)(const struct os_descriptor *descriptor);
+    bool in_spares;
 };
 
 /* False if the walk strayed, as it does when a running thread moves the descriptor under it. */
@@ -172,8 +175,9 @@ static void visit_handover(const struct walk *walk, pthread_t thread)
 
 void os_visit_thread_handovers(os_range_visitor *visit, bool others_run)
 {
-    walk_descriptors(
-        &(struct walk){visit_handover, others_run ? OS_FLEETING : OS_LASTING, visit, NULL});
+    walk_descriptors(&(struct walk){.visit = visit_handover,
+                                    .lifetime = others_run ? OS_FLEETING : OS_LASTING,
+                                    .visit_range = visit});
 }
 
 static void visit_tid(const struct walk *walk, pthread_t thread)
@@ -185,5 +189,28 @@ static void visit_tid(const struct walk *walk, pthread_t thread)
 
 void os_list_libc_threads(void (*visit)(pid_t tid))
 {
-    walk_descriptors(&(struct walk){visit_tid, OS_FLEETING, NULL, visit});
+    walk_descriptors(
+        &(struct walk){.visit = visit_tid, .lifetime = OS_FLEETING, .visit_tid = visit});
+}
+
+static void describe(const struct walk *walk, pthread_t thread)
+{
+    struct os_descriptor descriptor = {
+        .id = thread,
+        .is_spare = walk->in_spares,
+        .record = {thread, thread + _thread_db_sizeof_pthread},
+        .tls_table = peek_word(thread + LIBC_OFFSET(pthread_dtvp), walk->lifetime),
+    };
+    if (peek(&descriptor.tid, thread + LIBC_OFFSET(pthread_tid), sizeof(pid_t), walk->lifetime))
+        walk->visit_descriptor(&descriptor);
+}
+
+void os_visit_descriptors(void (*visit)(const struct os_descriptor *descriptor))
+{
+    struct walk walk = {.visit = describe, .lifetime = OS_FLEETING, .visit_descriptor = visit};
+    walk_descriptors(&walk);
+    /* No description names the list of spare stacks.  It follows the other two. */
+    walk.in_spares = true;
+    walk_list(&walk, (uintptr_t)__nptl_rtld_global + LIBC_OFFSET(rtld_global__dl_stack_user) +
+                         2 * WORD_BYTES);
 }

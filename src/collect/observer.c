@@ -63,7 +63,7 @@ static void finish(void)
 
 void observer_start(void)
 {
-    static const struct recorder recorder = {"collector", take_snapshot, live_bytes, false};
+    static const struct recorder recorder = {"collector", take_snapshot, live_bytes, false, NULL};
     if (!recorder_start(&recorder))
         return;
     observer_samples = recorder_unwinding() != UNWIND_NEVER;

@@ -10,6 +10,7 @@
 #include "src/preload/setup.h"
 #include "src/preload/stash.h"
 #include "src/record/call_stacks.h"
+#include "src/record/recorder.h"
 #include "src/runtime/need.h"
 
 #include <errno.h>
@@ -19,6 +20,7 @@
 volatile AO_t plain_request_limit;
 
 static volatile unsigned noting;
+static enum unwinding unwinding;
 static FAST_THREAD_LOCAL size_t unreported_bytes, report_at_bytes;
 
 void blocks_init(void)
@@ -30,8 +32,22 @@ void blocks_init(void)
 
 void blocks_start_noting(void)
 {
+    unwinding = recorder_unwinding();
     AO_int_store(&noting, true);
     AO_store(&plain_request_limit, 0);
+}
+
+void blocks_stop_noting(void)
+{
+    AO_int_store(&noting, false);
+    AO_store(&plain_request_limit, LARGEST_TABLED_REQUEST + 1);
+}
+
+ALWAYS_INLINE unsigned stack_of(struct os_caller caller)
+{
+    if (unlikely(unwinding == UNWIND_ALWAYS))
+        return call_stack_unwind(caller);
+    return call_stack_find(caller, preload.mode != MODE_CAREFUL);
 }
 
 NOINLINE static void *take_note(void *block, size_t request, struct os_caller caller)
@@ -41,7 +57,7 @@ NOINLINE static void *take_note(void *block, size_t request, struct os_caller ca
         return block;
     if (unlikely(note_of(cell) == NULL))
         WITH_ALLOC_LOCK(span_add_notes(cell_span(cell)));
-    unsigned stack = call_stack_find(caller, preload.mode != MODE_CAREFUL);
+    unsigned stack = stack_of(caller);
     struct note *note = note_of(cell);
     if (note != NULL)
         *note = (struct note){stack, (cell_bytes(cell) - request) & INT32_MAX, false};
@@ -67,6 +83,7 @@ ALWAYS_INLINE void *take(size_t request, size_t alignment, bool zeroed)
 {
     struct thread *self = preload_enter();
     size_t bytes = padded(request);
+    zeroed |= preload.mode == MODE_LEAKS; /* a pointer left from a freed block would hide a leak */
     unsigned size_class =
         alignment > GRANULE_BYTES ? aligned_size_class_of(bytes, alignment) : size_class_of(bytes);
     if (unlikely(size_class == LARGE_CLASS))
@@ -167,9 +184,24 @@ void block_free(void *block)
     release(live_block_at(block, "free"));
 }
 
+/* A search for leaks reads only what was asked for. */
+static size_t usable_bytes(struct cell cell)
+{
+    size_t bytes = cell_bytes(cell) - size_classes.padding;
+    return preload.mode == MODE_LEAKS ? min_size(bytes, requested_bytes(cell)) : bytes;
+}
+
 size_t block_usable_bytes(void *block)
 {
-    return cell_bytes(live_block_at(block, "malloc_usable_size")) - size_classes.padding;
+    return usable_bytes(live_block_at(block, "malloc_usable_size"));
+}
+
+/* Pages that the block has just gained may be fresh, and are then left untouched. */
+static void clear_growth(struct cell cell, size_t old_bytes, size_t old_room, size_t request)
+{
+    bool gained_zeros = cell_bytes(cell) > old_room && cell_span(cell)->zeroed;
+    size_t end = gained_zeros ? min_size(request, align_up(old_room, HBLK_BYTES)) : request;
+    memset((void *)(cell.start + old_bytes), 0, excess(end, old_bytes));
 }
 
 ALWAYS_INLINE bool resize_in_place(struct cell cell, size_t bytes)
@@ -185,11 +217,14 @@ ALWAYS_INLINE bool resize_in_place(struct cell cell, size_t bytes)
 void *block_resize(void *block, size_t request, struct os_caller caller)
 {
     struct cell cell = live_block_at(block, "realloc");
+    size_t old_bytes = usable_bytes(cell), old_room = cell_bytes(cell);
     if (resize_in_place(cell, padded(request))) {
+        if (preload.mode == MODE_LEAKS)
+            clear_growth(cell, old_bytes, old_room, request);
         drop_note(cell);
         return finish(block, request, caller);
     }
-    size_t kept = min_size(cell_bytes(cell) - size_classes.padding, request);
+    size_t kept = min_size(old_bytes, request);
     /* A small block that grows by a little will do so again. */
     bool creeps = request > kept && request < 2 * kept;
     void *moved = block_try_allocate(creeps ? request + request / 2 : request);

@@ -22,6 +22,7 @@ INTERNAL volatile AO_t plain_request_limit;
 void blocks_init(void);
 /* From now on each new block gets a note. */
 void blocks_start_noting(void);
+void blocks_stop_noting(void);
 
 /* These set errno if they fail. */
 void *block_allocate(size_t request, struct os_caller caller);

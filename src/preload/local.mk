@@ -9,6 +9,9 @@ libgleaner_malloc_la_SOURCES = platform/mappings.h platform/linux/kernel_words.c
     src/preload/statistics.c \
     src/preload/survey.c src/preload/survey.h src/preload/trace.c src/preload/trace.h \
     src/preload/verdict.c src/preload/verdict.h src/preload/watched_calls.c src/preload/wide.h
+libgleaner_malloc_la_SOURCES += platform/frames.h platform/x86_64/exit_call.c src/preload/census.c \
+    src/preload/census.h src/preload/leaks.c src/preload/leaks.h src/preload/leaks_trace.c \
+    src/preload/leaks_trace.h
 libgleaner_malloc_la_CPPFLAGS = $(library_cppflags)
 # The list of exports decides what is visible.  Builtins would turn calloc into a call of itself.
 libgleaner_malloc_la_CFLAGS = $(library_cflags) -fvisibility=default -fno-builtin-malloc \

@@ -25,6 +25,26 @@ static inline struct note *note_of(struct cell cell)
     return (struct note *)cell_span(cell)->notes + (cell.state - cell.header->states);
 }
 
+/* The padding makes every note's slack at least one. */
+static inline bool has_note(struct cell cell)
+{
+    const struct note *note = note_of(cell);
+    return note != NULL && note->slack != 0;
+}
+
+static inline unsigned noted_stack(struct cell cell)
+{
+    const struct note *note = note_of(cell);
+    return note ? note->stack : 0;
+}
+
+/* Without a note, the whole cell. */
+static inline size_t requested_bytes(struct cell cell)
+{
+    const struct note *note = note_of(cell);
+    return cell_bytes(cell) - (note ? note->slack : 0);
+}
+
 static inline void note_erase(struct cell cell)
 {
     struct note *note = note_of(cell);

@@ -11,6 +11,7 @@
 #include "src/preload/setup.h"
 #include "src/preload/survey.h"
 #include "src/preload/trace.h"
+#include "src/record/timeline.h"
 #include "src/runtime/world.h"
 
 #include <signal.h>
@@ -137,11 +138,15 @@ void scan_now(void)
     uint64_t started = os_now();
     if (preload.mode == MODE_LEAKS)
         return;
+    timeline_start("scan");
     const char *doubt = scan_run(works[preload.mode], &findings);
     uint64_t time = os_now() - started;
     GC_gc_no += doubt == NULL;
     sweep_note_freed(findings.reclaimed);
     sweep_gather_freed();
+    if (doubt == NULL)
+        timeline_write_collection((struct timeline_entry){
+            GC_gc_no, "scan", time, byte_totals.allocated - plan.allocated, occupied_bytes()});
     plan_next(doubt ? (struct findings){0} : findings, in_use, time);
     log_scan(doubt, findings, time);
 }

@@ -5,8 +5,10 @@
 #include "src/base/settings.h"
 #include "src/mark/mark.h"
 #include "src/preload/blocks.h"
+#include "src/preload/census.h"
 #include "src/preload/scan.h"
 #include "src/preload/trace.h"
+#include "src/record/recorder.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -69,6 +71,7 @@ static void finish_fork_in_child(void)
 {
     if (initialized)
         threads_drop_all_but_self();
+    recorder_restart_in_child();
     alloc_lock_release();
 }
 
@@ -81,4 +84,5 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
         environ = environment; /* as libc is about to */
     preload_enter();
     pthread_atfork(alloc_lock_acquire, alloc_lock_release, finish_fork_in_child);
+    WITH_ALLOC_LOCK(census_start());
 }

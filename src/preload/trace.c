@@ -2,6 +2,7 @@
 
 #include "src/heap/sweep.h"
 #include "src/mark/mark.h"
+#include "src/preload/leaks_trace.h"
 #include "src/preload/notes.h"
 #include "src/preload/survey.h"
 #include "src/preload/wide.h"
@@ -30,7 +31,9 @@ static struct GC_ms_entry *mark_block(GC_word *block, struct GC_ms_entry *top,
         return top;
     struct range bytes = {cell.start, cell.start + cell_bytes(cell)};
     traced_bytes += bytes.high - bytes.low;
-    if (unlikely(survey_is_needed_for(bytes)))
+    if (unlikely(tracing_strictly))
+        strict_search_block(cell, (struct tracer *)top);
+    else if (unlikely(survey_is_needed_for(bytes)))
         survey_heap_part(bytes, search_block, top);
     else
         wide_search(bytes, visit_candidate, top);

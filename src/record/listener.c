@@ -78,6 +78,8 @@ static bool serve_once(int listener)
     if (connection >= 0)
         os_answer(connection, recording_path());
     is_on = recording_is_on;
+    if (!is_on && served->give_way != NULL)
+        served->give_way();
     alloc_lock_release();
     return is_on;
 }

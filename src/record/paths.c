@@ -11,6 +11,9 @@
 
 enum { STEPS_AT_EACH_END = 12, BYTES_FOR_EACH_OBJECT = 256 /* of the budget */ };
 
+/* A vector this large is unmapped when released, and leaves no addresses for a later scan. */
+enum { OWN_MAPPING_BYTES = 64 << 10 };
+
 struct root {
     uintptr_t place, object;
 };
@@ -43,16 +46,20 @@ static bool find_object(uintptr_t word, enum pointer_rule rule, struct cell *cel
            (!rule_checks_displacements(rule) || displacement_is_valid(word - cell->start));
 }
 
+void paths_add_root(uintptr_t place, uintptr_t object)
+{
+    struct os_object module;
+    struct vector *roots = os_find_object(place, &module) ? &data_roots : &other_roots;
+    if (vector_reserve(roots, OWN_MAPPING_BYTES))
+        (void)VECTOR_APPEND(roots, struct root, place, object);
+}
+
 void paths_observe_roots(struct range words, enum pointer_rule rule)
 {
-    uintptr_t shift = roots_original_address(words.low) - words.low;
-    for (uintptr_t at = words.low; at < words.high; at += WORD_BYTES) {
-        struct cell cell;
-        struct os_object module;
+    struct cell cell;
+    for (uintptr_t at = words.low; at < words.high; at += WORD_BYTES)
         if (find_object(*(const any_word *)at, rule, &cell))
-            (void)VECTOR_APPEND(os_find_object(at + shift, &module) ? &data_roots : &other_roots,
-                                struct root, at + shift, cell.start);
-    }
+            paths_add_root(roots_original_address(at), cell.start);
 }
 
 void paths_forget_roots(void)
@@ -140,7 +147,8 @@ static bool search_from(struct search *search, const struct vector *roots, size_
 {
     search->current = search->visits.count;
     VECTOR_FOR_EACH (roots, struct root, root)
-        reach(search, (struct visit){root->object, root->place, true});
+        if (address_survives(root->object))
+            reach(search, (struct visit){root->object, root->place, true});
     for (; search->current < search->visits.count && search->sought.count > 0; search->current++) {
         struct cell cell;
         if (!cell_find(VECTOR_ITEMS(&search->visits, struct visit)[search->current].object, &cell))
@@ -161,7 +169,7 @@ static void add_uncollectable_roots(void)
         for (size_t slot = 0; slot < span->cells; slot++) {
             struct cell cell = span_cell(span, slot);
             if (cell_is_marked(cell))
-                (void)VECTOR_APPEND(&other_roots, struct root, cell.start, cell.start);
+                paths_add_root(cell.start, cell.start);
         }
     }
 }
@@ -175,6 +183,7 @@ void paths_write(struct holders holders, provenance_finder *provenance_of, size_
                             .reached = os_map(reached_bytes)};
     if (search.reached != NULL) {
         add_uncollectable_roots();
+        vector_reserve(&search.visits, OWN_MAPPING_BYTES);
         bool complete = search_from(&search, &data_roots, budget);
         complete &= search_from(&search, &other_roots, budget);
         if (!complete && search.sought.count > 0)

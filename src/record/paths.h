@@ -29,6 +29,8 @@ typedef struct provenance provenance_finder(struct cell cell);
 
 /* For a mark plan.  What it has seen lasts until one of the other calls. */
 void paths_observe_roots(struct range words, enum pointer_rule rule);
+/* The place is zero for a pointer that the kernel holds. */
+void paths_add_root(uintptr_t place, uintptr_t object);
 /* After marking.  Gives up once it has searched about this many objects. */
 void paths_write(struct holders holders, provenance_finder *provenance_of, size_t budget);
 void paths_forget_roots(void);

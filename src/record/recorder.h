@@ -17,6 +17,7 @@ struct recorder {
     void (*take_snapshot)(enum snapshot_reason reason);
     size_t (*live_bytes)(void);
     bool needs_periodic_calls;
+    void (*give_way)(void); /* if not NULL, runs under the lock when the recording has ended */
 };
 
 /* GLEANER_UNWIND, which is read by the first call. */

@@ -40,6 +40,10 @@ static void put_kind_and_name(const char *kind, const char *name)
 
 static void put_members(uintptr_t place)
 {
+    if (place == 0) {
+        put_kind_and_name("kernel", "");
+        return;
+    }
     unsigned module = module_at(place);
     if (module != 0) {
         put_kind_and_name("data", module_numbered(module)->path);

@@ -112,6 +112,11 @@ bool snapshot_is_due(void)
     return recording_is_on && recording_time() >= due_at;
 }
 
+void snapshot_postpone(void)
+{
+    due_at = 2 * recording_time() + SHORTEST_GAP;
+}
+
 void snapshots_reset(void)
 {
     last_id = 0;

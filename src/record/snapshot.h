@@ -25,6 +25,8 @@ void snapshot_write_leak(unsigned stack, bool direct, unsigned owner, struct tal
 void snapshot_end(provenance_finder *provenance_of, uint64_t other_time);
 
 bool snapshot_is_due(void);
+/* One could not be taken. */
+void snapshot_postpone(void);
 /* In a forked child. */
 void snapshots_reset(void);
 

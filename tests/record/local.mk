@@ -1,7 +1,7 @@
 ## The recorder's tests.  Included by Makefile.am.
 
 record_tests = tests/record/call_stacks.test tests/record/lines.test
-TESTS += $(record_tests) tests/record/collector.sh tests/record/processes.sh
+TESTS += $(record_tests) tests/record/collector.sh tests/record/leaks.sh tests/record/processes.sh
 CLEANFILES += $(record_tests)
 
 .SECONDARY: $(record_tests)
