@@ -10,8 +10,8 @@ libdir=${2:?usage: use.sh BINDIR LIBDIR}
 # shellcheck source=tests/safety/script_support.sh
 . "${srcdir:-.}/tests/safety/script_support.sh"
 
-cp "$srcdir/examples/threads.c" "$srcdir/examples/containers.cc" \
-    "$srcdir/tests/consumers/CMakeLists.txt" "$srcdir/tests/consumers/leaky.c" "$scratch"
+cp "$srcdir/examples/threads.c" "$srcdir/examples/containers.cc" "$srcdir/examples/leaky.c" \
+    "$srcdir/tests/consumers/CMakeLists.txt" "$scratch"
 cd "$scratch"
 export PKG_CONFIG_PATH="$libdir/pkgconfig"
 
@@ -59,11 +59,12 @@ leaves_libgc_alone() {
     ! grep -qs Gleaner "$libdir/pkgconfig/bdw-gc.pc" || fail "bdw-gc.pc would shadow the system's"
 }
 
-# reclaims_leaks COMMAND...: a program that the command starts keeps under half of what it leaks.
+# reclaims_leaks COMMAND...: the command starts a program that leaks 950 MiB, and it stays small.
 reclaims_leaks() {
     $CC -g leaky.c -o leaky
-    peak=$("$@" ./leaky 512)
-    [ "$peak" -lt 256 ] || fail "the program's memory grew to $peak MiB"
+    "$@" ./leaky >output
+    peak=$(sed 's/.* peak of \([0-9]*\) MiB/\1/' output)
+    [ "$peak" -lt 400 ] || fail "the program's memory grew to $peak MiB"
 }
 
 preload_reclaims_leaks() {
