@@ -4,7 +4,7 @@
 # usage: use.sh BINDIR LIBDIR
 # shellcheck disable=SC2046,SC2086 # CC, CXX and pkg-config's output hold several arguments.
 set -eu
-libdir=${2:?usage: use.sh BINDIR LIBDIR}
+gleaner=${1-}/gleaner libdir=${2:?usage: use.sh BINDIR LIBDIR}
 : "${CXX:=c++}"
 
 # shellcheck source=tests/safety/script_support.sh
@@ -71,11 +71,29 @@ preload_reclaims_leaks() {
     reclaims_leaks env LD_PRELOAD="$libdir/libgleaner-malloc.so"
 }
 
+# The command is not built where libdw or Jansson is missing.
+need_command() {
+    pkg-config --exists libdw jansson || exit 77
+}
+
+command_replaces_malloc() {
+    need_command
+    reclaims_leaks "$gleaner" malloc
+}
+
+command_runs_a_client_of_libgc() {
+    need_command
+    env -u PKG_CONFIG_PATH pkg-config --exists bdw-gc || exit 77
+    $CC threads.c -o client -pthread $(env -u PKG_CONFIG_PATH pkg-config --cflags --libs bdw-gc)
+    GC_PRINT_STATS=1 "$gleaner" run ./client 2>collections
+    grep '^gleaner: collection' collections
+}
+
 # A subshell in a condition would ignore set -e, so the status is read afterwards.
 set +e
 for promise in links_through_pkg_config links_through_cmake links_statically \
     archive_defines_only_public_names stands_in_for_libgc leaves_libgc_alone \
-    preload_reclaims_leaks; do
+    preload_reclaims_leaks command_replaces_malloc command_runs_a_client_of_libgc; do
     (set -e && "$promise") >log 2>&1
     case $? in
     0) echo "PASS: $promise" ;;
