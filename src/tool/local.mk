@@ -1,8 +1,9 @@
 ## The gleaner command.  Included by Makefile.am.
 
 tool_page = src/tool/page.html src/tool/page.css src/tool/page.js
-tool_scripts = tests/tool/errors.sh tests/tool/page.sh tests/tool/passing_through.sh \
-    tests/tool/report.sh
+tool_scripts = tests/tool/errors.sh tests/tool/exports.sh tests/tool/leaks.sh tests/tool/page.sh \
+    tests/tool/passing_through.sh tests/tool/record.sh tests/tool/report.sh tests/tool/requests.sh \
+    tests/tool/valgrind.sh
 EXTRA_DIST += $(tool_page) src/tool/gleaner.1 $(wildcard $(srcdir)/tests/tool/*.jsonl)
 
 if BUILD_TOOL

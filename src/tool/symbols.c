@@ -126,6 +126,16 @@ static bool find_unit(Dwarf *dwarf, Dwarf_Addr address, Dwarf_Die *unit)
     return false;
 }
 
+/* With -gsplit-dwarf, all but the lines is in another file. */
+static Dwarf_Die full_unit(Dwarf_Die unit)
+{
+    uint8_t type;
+    Dwarf_Die split;
+    bool is_split = dwarf_cu_info(unit.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
+                    type == DW_UT_skeleton && split.addr != NULL;
+    return is_split ? split : unit;
+}
+
 /* The functions that hold an address, outermost first. */
 struct nest {
     Dwarf_Addr address;
@@ -217,6 +227,7 @@ static void add_calls(json_t *calls, Dwfl_Module *module, uint64_t address)
         Dwarf_Line *line = dwarf_getsrc_die(&unit, nest.address);
         if (line != NULL && dwarf_lineno(line, &place.line) == 0)
             place.file = dwarf_linesrc(line, NULL, NULL);
+        unit = full_unit(unit);
         find_functions(&unit, &nest, 0);
     }
     for (int i = nest.count - 1; i > 0; i--) {
