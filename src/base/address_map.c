@@ -157,11 +157,19 @@ static void set_standing(struct map_shard *shard, struct map_page *page, enum st
     list_push(&shard->pages_by_standing[standing], &page->node);
 }
 
+/* Quickly at first, and then by one size of piece at a time. */
+static size_t next_capacity(size_t capacity, size_t value_bytes)
+{
+    if (capacity * value_bytes < KIB)
+        return capacity < 32 ? max_size(4 * capacity, 2) : 2 * capacity;
+    return meta_piece_bytes((capacity + capacity / 8) * value_bytes) / value_bytes;
+}
+
 static bool make_room(const struct address_map *map, struct map_page *page)
 {
     if (page->count < page->capacity)
         return true;
-    size_t capacity = page->capacity < 32 ? max_size(4 * page->capacity, 2) : 2 * page->capacity;
+    size_t capacity = next_capacity(page->capacity, map->value_bytes);
     char *values =
         meta_resize(page->values, page->capacity * map->value_bytes, capacity * map->value_bytes);
     if (values == NULL)

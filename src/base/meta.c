@@ -26,7 +26,7 @@ static struct list_node *empty_slabs, *discarded_slabs;
 static struct range fresh;
 static size_t mapped_bytes;
 
-static size_t rounded(size_t bytes)
+size_t meta_piece_bytes(size_t bytes)
 {
     if (bytes <= CACHE_LINE_BYTES / 2)
         return CACHE_LINE_BYTES / 2;
@@ -105,7 +105,7 @@ void *meta_alloc(size_t bytes)
 {
     if (bytes > LARGEST_PIECE)
         return os_map(bytes);
-    size_t piece_bytes = rounded(bytes);
+    size_t piece_bytes = meta_piece_bytes(bytes);
     lock_acquire(&lock);
     void *piece = take_piece(piece_bytes);
     lock_release(&lock);

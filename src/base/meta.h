@@ -18,6 +18,9 @@ void meta_free(void *piece, size_t bytes);
 /* NULL leaves the old piece as it was. */
 void *meta_resize(void *piece, size_t old_bytes, size_t new_bytes);
 
+/* What a request for a small piece really takes. */
+size_t meta_piece_bytes(size_t bytes);
+
 /* Gives unused pages back to the system. */
 void meta_trim(void);
 
