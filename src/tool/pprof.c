@@ -5,6 +5,7 @@
 #include "src/tool/exports.h"
 
 #include "src/tool/census.h"
+#include "src/tool/stacks.h"
 #include "src/tool/symbols.h"
 #include "src/tool/text.h"
 
@@ -30,8 +31,8 @@ static void print_amount(FILE *out, int64_t blocks, int64_t bytes)
 static void print_sample(FILE *out, const struct recording *recording, const json_t *holder)
 {
     print_amount(out, number_of(holder, "blocks"), number_of(holder, "bytes"));
-    json_t *stack = table_get(recording->stacks, number_of(holder, "stack"));
-    json_t *frames = json_object_get(stack, "frames"), *frame;
+    json_auto_t *frames = stack_frames(recording, number_of(holder, "stack"));
+    json_t *frame;
     FOR_EACH_ITEM (frame, frames) {
         uint64_t address = bias_of(table_get(recording->modules, number_at(frame, 0))) +
                            (uint64_t)number_at(frame, 1);

@@ -3,6 +3,7 @@
 #include "src/tool/symbols.h"
 #include "src/tool/text.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,10 +11,26 @@
 /* Enough to get past a wrapper or two. */
 enum { CALLS_IN_BRIEF = 3 };
 
+static bool is_in_gleaner(const struct recording *recording, const json_t *frame)
+{
+    json_t *module = table_get(recording->modules, number_at(frame, 0));
+    const char *name = basename(text_of(module, "path"));
+    return fnmatch("libgleaner[.-]*", name, 0) == 0 || fnmatch("libgc.so*", name, 0) == 0;
+}
+
+json_t *stack_frames(const struct recording *recording, int64_t stack)
+{
+    json_t *frames = json_array(), *frame;
+    FOR_EACH_ITEM (frame, json_object_get(table_get(recording->stacks, stack), "frames"))
+        if (json_array_size(frames) > 0 || !is_in_gleaner(recording, frame))
+            json_array_append(frames, frame);
+    return frames;
+}
+
 json_t *stack_calls(const struct recording *recording, int64_t stack)
 {
+    json_auto_t *frames = stack_frames(recording, stack);
     json_t *calls = json_array(), *frame;
-    json_t *frames = json_object_get(table_get(recording->stacks, stack), "frames");
     FOR_EACH_ITEM (frame, frames) {
         json_t *module = table_get(recording->modules, number_at(frame, 0));
         json_array_extend(calls, symbols_calls(module, number_at(frame, 1)));

@@ -11,6 +11,9 @@
 
 #include <stdio.h>
 
+/* A new array of the recorded frames, from the one that called the allocator outwards. */
+json_t *stack_frames(const struct recording *recording, int64_t stack);
+
 /* A new array of calls, as symbols_calls() gives them, from the innermost out to main(). */
 json_t *stack_calls(const struct recording *recording, int64_t stack);
 

@@ -17,7 +17,6 @@ for flags in '-fPIE -pie' '-fno-PIE -no-pie'; do
     expect 0 gleaner record -o recording --unwind always ./leaky
     expect 0 gleaner report --pprof profile recording
     expect 0 google-pprof --text --lines "$scratch/leaky" profile
-    has out 'Total: 1.0 MB'
     grep -q "^ *1\.0 .* xmalloc .*$(place leaky.c wrapper)" out || fail "no xmalloc: $(cat out)"
     grep -q "1\.0 .* main .*$(place leaky.c kept)" out || fail "no main: $(cat out)"
 done

@@ -10,7 +10,7 @@ struct Cart {
         for (int i = 0; i < count; i++)
             items = new int[25];
         items = nullptr;
-    }
+    } // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): the leak is the test.
 };
 } // namespace shop
 

@@ -30,6 +30,11 @@ expect 0 gleaner report --snapshot 3 --suppressions rules "$fixture"
 has out '.so$: 4196 bytes in 17 blocks'
 has out 'Total: 64 bytes in 1 block leaked directly, 200 bytes in 2 blocks indirectly'
 
+# The allocator's own frames are left out.
+sed 's|<img src=x>.so|libgc.so.1|' "$fixture" >inner
+expect 0 gleaner report inner
+has out '#0 generated code'
+
 # The cut falls in the last snapshot's closing record.
 head -c -60 "$fixture" >cut.jsonl
 expect 0 gleaner report --snapshot last cut.jsonl

@@ -22,6 +22,17 @@ exec 3>&-
 wait $! || fail "the server failed"
 has final 'Total: 48000 bytes'
 
+# A daemon outlives the command, and can still be asked.
+exec 3<>requests
+expect 0 gleaner leaks sh -c './leaky serve <requests & exit' 3>&-
+has err 'still running'
+echo daemon >&3
+await_file daemon
+expect 0 gleaner leaks --pid "$(cat daemon)"
+has out 'Direct leak of 24000 bytes in 1000 blocks'
+exec 3>&-
+
+rm requests && mkfifo requests
 gleaner record -o recording --unwind always ./leaky serve <requests &
 exec 3>requests
 echo third >&3
