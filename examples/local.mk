@@ -24,5 +24,5 @@ examples: $(c_examples) $(cxx_examples)
 
 .PHONY: demo examples
 
-EXTRA_DIST += $(c_examples:=.c) $(cxx_examples:=.cc)
+EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/examples/*.,c cc))
 CLEANFILES += $(c_examples) $(cxx_examples)
