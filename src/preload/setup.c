@@ -1,5 +1,6 @@
 #include "src/preload/setup.h"
 
+#include "platform/streams.h"
 #include "src/base/alloc_lock.h"
 #include "src/base/message.h"
 #include "src/base/settings.h"
@@ -67,12 +68,26 @@ struct thread *preload_attach(void)
     return self;
 }
 
+/* fork is about to take the streams' lock, and it must come first. */
+static void prepare_fork(void)
+{
+    os_lock_streams();
+    alloc_lock_acquire();
+}
+
+static void finish_fork_in_parent(void)
+{
+    alloc_lock_release();
+    os_unlock_streams(false);
+}
+
 static void finish_fork_in_child(void)
 {
     if (initialized)
         threads_drop_all_but_self();
     recorder_restart_in_child();
     alloc_lock_release();
+    os_unlock_streams(true);
 }
 
 /* The library is initialized before all others, so their handlers run outside these, as they run
@@ -83,6 +98,6 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     if (environ == NULL)
         environ = environment; /* as libc is about to */
     preload_enter();
-    pthread_atfork(alloc_lock_acquire, alloc_lock_release, finish_fork_in_child);
+    pthread_atfork(prepare_fork, finish_fork_in_parent, finish_fork_in_child);
     WITH_ALLOC_LOCK(census_start());
 }
