@@ -22,3 +22,5 @@ libgleaner_malloc_la_LDFLAGS = -avoid-version -Wc,-static-libgcc \
     -Wl,-z,now,-z,nodelete,-z,initfirst,-Bsymbolic-functions \
     -Wl,--version-script=$(srcdir)/src/preload/exports.map
 EXTRA_DIST += src/preload/exports.map
+
+include tests/preload/local.mk
