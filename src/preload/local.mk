@@ -2,8 +2,8 @@
 
 lib_LTLIBRARIES += libgleaner-malloc.la
 libgleaner_malloc_la_SOURCES = platform/mappings.h platform/streams.h platform/glibc/streams.c \
-    platform/linux/kernel_words.c platform/linux/mappings.c \
-    src/preload/blocks.c src/preload/blocks.h src/preload/careful.c \
+    platform/linux/kernel_words.c platform/linux/mappings.c platform/redirect.h \
+    platform/glibc/redirect.c src/preload/blocks.c src/preload/blocks.h src/preload/careful.c \
     src/preload/careful.h src/preload/guard.c src/preload/guard.h src/preload/malloc.c \
     src/preload/notes.h src/preload/room.c src/preload/room.h src/preload/scan.c \
     src/preload/scan.h src/preload/setup.c src/preload/setup.h src/preload/stash.c src/preload/stash.h \

@@ -1,5 +1,6 @@
 #include "src/preload/setup.h"
 
+#include "platform/redirect.h"
 #include "platform/streams.h"
 #include "src/base/alloc_lock.h"
 #include "src/base/message.h"
@@ -98,6 +99,9 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     if (environ == NULL)
         environ = environment; /* as libc is about to */
     preload_enter();
+    os_redirect_libc_functions("malloc free calloc realloc reallocarray cfree free_sized "
+                               "free_aligned_sized aligned_alloc memalign posix_memalign valloc "
+                               "pvalloc malloc_usable_size");
     pthread_atfork(prepare_fork, finish_fork_in_parent, finish_fork_in_child);
     WITH_ALLOC_LOCK(census_start());
 }

@@ -40,6 +40,16 @@ START_TEST(whole_family_is_replaced)
 }
 END_TEST
 
+START_TEST(library_that_prefers_libc_shares_the_heap)
+{
+    void *library = dlopen("tests/preload/deep_library.so", RTLD_NOW | RTLD_DEEPBIND);
+    ck_assert_ptr_nonnull(library);
+    void *(*swap_block)(void *) = (void *(*)(void *))dlsym(library, "swap_block");
+    use_and_free(swap_block(strdup("text")), 100, 16);
+    ck_assert_ptr_eq(dlsym(dlopen("libc.so.6", RTLD_NOW), "realloc"), own("realloc"));
+}
+END_TEST
+
 START_TEST(usable_bytes_of_blocks_are_aligned_and_apart)
 {
     void *blocks[100];
@@ -240,6 +250,7 @@ void add_tests(TCase *tests)
 {
     run_in_modes(tests, ALL_MODES, NULL);
     tcase_add_test(tests, whole_family_is_replaced);
+    tcase_add_test(tests, library_that_prefers_libc_shares_the_heap);
     tcase_add_test(tests, usable_bytes_of_blocks_are_aligned_and_apart);
     tcase_add_test(tests, calloc_clears_memory_that_was_used);
     tcase_add_test(tests, realloc_keeps_the_content_between_any_sizes);

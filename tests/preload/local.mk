@@ -9,9 +9,12 @@ preload_frame = tests/support/suite.test.o tests/preload/frame.test.o
 .PRECIOUS: %.test.o tests/preload/%.test
 tests/preload/%.test: tests/preload/%.c $(preload_frame) | libgleaner-malloc.la
 	$(build_c_test) $(CHECK_LIBS)
+tests/preload/contract.test: | tests/preload/deep_library.so
+tests/preload/deep_library.so: tests/preload/deep_library.c
+	$(build_c_test) -shared -fPIC
 tests/preload/rules.test: tests/preload/rules.c src/preload/verdict.c src/preload/verdict.h \
     src/preload/wide.h tests/support/suite.test.o
 	$(build_c_test) $(CHECK_LIBS)
 
 EXTRA_DIST += tests/preload/integer_addresses.py
-CLEANFILES += $(preload_tests)
+CLEANFILES += $(preload_tests) tests/preload/deep_library.so
