@@ -17,6 +17,7 @@ enum {
     WRAPPER_FRAMES = 3,   /* branches this near the call are always followed */
     FREE_BRANCHES = 4096, /* so are this many others, and then a few each millisecond */
     BRANCHES_A_MILLISECOND = 2,
+    GUESS_BITS = 11,
 };
 
 /* The stack that follows `parent` as far as frame `depth`, and has `pc` there. */
@@ -42,6 +43,7 @@ struct fork_table {
 };
 
 static volatile AO_t forks;
+static volatile AO_t guesses[1 << GUESS_BITS]; /* the stack that was last found from such a place */
 static struct table by_frames;
 static struct vector stacks; /* of struct call_stack * */
 static volatile AO_t branches, first_branch_time;
@@ -107,11 +109,17 @@ static struct call_stack *add_stack(const struct os_frame *frames, size_t count)
     for (size_t i = 0; i < count; i++)
         stack->frames[i] = (struct call_frame){frames[i].pc, module_at(frames[i].pc - 1)};
     unsigned i = 1;
+    stack->pcs[0] = frames[0].pc;
     for (; i < min_size(count, TELLING_FRAMES) && frames[i].slot <= UINT32_MAX; i++) {
         stack->slots[i] = (uint32_t)frames[i].slot;
         stack->pcs[i] = frames[i].pc;
     }
     AO_int_store(&stack->compared, i);
+    /* The last is repeated, so that all can be compared with no branch. */
+    for (; i < TELLING_FRAMES; i++) {
+        stack->slots[i] = stack->slots[i - 1];
+        stack->pcs[i] = stack->pcs[i - 1];
+    }
     return stack;
 }
 
@@ -174,10 +182,14 @@ NOINLINE static size_t readable_bytes_above(uintptr_t sp, size_t wanted)
     return own.high - sp;
 }
 
-unsigned call_stack_find(struct os_caller caller, bool thrifty)
+ALWAYS_INLINE uintptr_t word_above(struct os_caller caller, size_t slot)
 {
-    struct range own = this_thread->own_stack;
-    size_t readable = range_holds(own, caller.sp) ? own.high - caller.sp : 0;
+    return *(const any_word *)(caller.sp + slot);
+}
+
+NOINLINE static unsigned walk_tree(struct os_caller caller, size_t readable, volatile AO_t *guess,
+                                   bool thrifty)
+{
     for (struct fork fork = {NULL, 0, caller.pc};;) {
         struct call_stack *stack = follow(fork);
         if (unlikely(stack == NULL))
@@ -189,13 +201,41 @@ unsigned call_stack_find(struct os_caller caller, bool thrifty)
                 end--;
         }
         uintptr_t pc = 0;
-        while (depth < end &&
-               (pc = *(const any_word *)(caller.sp + stack->slots[depth])) == stack->pcs[depth])
+        while (depth < end && (pc = word_above(caller, stack->slots[depth])) == stack->pcs[depth])
             depth++;
-        if (depth >= end)
+        if (depth >= end) {
+            if (guess != NULL)
+                AO_store_release(guess, (AO_t)stack); /* pairs with call_stack_find() */
             return stack->number;
+        }
         fork = (struct fork){stack, depth, pc};
     }
+}
+
+ALWAYS_INLINE bool is_current(const struct call_stack *stack, struct os_caller caller)
+{
+    uintptr_t differences = stack->pcs[0] ^ caller.pc;
+#pragma GCC unroll 16
+    for (size_t depth = 1; depth < TELLING_FRAMES; depth++)
+        differences |= word_above(caller, stack->slots[depth]) ^ stack->pcs[depth];
+    return differences == 0;
+}
+
+/* The stack pointer and the two innermost frames nearly always give the rest away. */
+unsigned call_stack_find(struct os_caller caller, bool thrifty)
+{
+    struct range own = this_thread->own_stack;
+    size_t readable = range_holds(own, caller.sp) ? own.high - caller.sp : 0;
+    const struct call_stack *first = follow((struct fork){NULL, 0, caller.pc});
+    if (unlikely(first == NULL || first->slots[1] >= readable))
+        return walk_tree(caller, readable, NULL, thrifty);
+    uintptr_t place = mix(caller.pc + (caller.sp << 20), word_above(caller, first->slots[1]));
+    volatile AO_t *guess = &guesses[place >> (64 - GUESS_BITS)];
+    const struct call_stack *stack = (const void *)AO_load_acquire(guess);
+    if (likely(stack != NULL && stack->slots[TELLING_FRAMES - 1] < readable &&
+               is_current(stack, caller)))
+        return stack->number;
+    return walk_tree(caller, readable, guess, thrifty);
 }
 
 static bool has_frames(const struct call_stack *stack, const struct os_frame *frames, size_t count)

@@ -91,10 +91,12 @@ static void serve(int busy)
     keep_in_thread();
     printf("%d\n", getpid());
     fflush(stdout);
-    for (alarm(60); busy;)
-        drop_node();
-    for (;;)
-        pause();
+    for (alarm(60);;) {
+        if (busy)
+            drop_node();
+        else
+            pause();
+    }
 }
 
 static void fork_and_wait(void)

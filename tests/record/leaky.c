@@ -12,6 +12,8 @@
 /* The compiler must assume that the block is used. */
 #define USE(block) __asm__ volatile("" : : "r"(block) : "memory")
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc,clang-analyzer-optin.portability.UnixAPI) */
+
 void *volatile kept[8];
 _Thread_local void *volatile kept_by_thread;
 
@@ -177,3 +179,5 @@ int main(int argc, char **argv)
     lose_in_dead_frame();
     return 3;
 }
+
+/* NOLINTEND(clang-analyzer-unix.Malloc,clang-analyzer-optin.portability.UnixAPI) */
