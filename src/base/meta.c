@@ -12,6 +12,7 @@ enum {
     LARGEST_PIECE = 16 << 10,
     FINE_LIMIT = 1024 + CACHE_LINE_BYTES, /* sizes step by a cache line up to here */
     SIZE_COUNT = 32,
+    LISTED_REGIONS = 64,
 };
 
 struct slab {
@@ -25,6 +26,8 @@ static struct list_node *slabs_with_room[SIZE_COUNT];
 static struct list_node *empty_slabs, *discarded_slabs;
 static struct range fresh;
 static size_t mapped_bytes;
+static struct range regions[LISTED_REGIONS];
+static size_t region_count;
 
 size_t meta_piece_bytes(size_t bytes)
 {
@@ -58,6 +61,8 @@ static bool map_fresh_slabs(void)
     if (huge)
         os_use_huge_pages(start, bytes + alignment, true);
     mapped_bytes += bytes;
+    if (region_count < LISTED_REGIONS)
+        regions[region_count++] = fresh;
     return true;
 }
 
@@ -160,4 +165,10 @@ void meta_trim(void)
         os_discard((uintptr_t)slab + kept, excess(SLAB_BYTES, kept));
     }
     lock_release(&lock);
+}
+
+void meta_visit_regions(void (*visit)(struct range region))
+{
+    for (size_t i = 0; i < region_count; i++)
+        visit(regions[i]);
 }

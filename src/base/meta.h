@@ -23,5 +23,7 @@ size_t meta_piece_bytes(size_t bytes);
 
 /* Gives unused pages back to the system. */
 void meta_trim(void);
+/* Visits the first mappings that small pieces came from.  The world is stopped. */
+void meta_visit_regions(void (*visit)(struct range region));
 
 #endif

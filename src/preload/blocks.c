@@ -89,7 +89,9 @@ ALWAYS_INLINE void *take(size_t request, size_t alignment, bool zeroed)
     if (unlikely(size_class == LARGE_CLASS))
         return room_take_large(bytes, alignment, zeroed);
     void *block = take_cell(self, size_class);
-    return zeroed && block != NULL ? memset(block, 0, request) : block;
+    if (zeroed && block != NULL)
+        clear_granules((uintptr_t)block, align_up(request, GRANULE_BYTES));
+    return block;
 }
 
 void *block_allocate(size_t request, struct os_caller caller)

@@ -1,6 +1,7 @@
 #include "src/preload/leaks_trace.h"
 
 #include "platform/roots.h"
+#include "src/base/meta.h"
 #include "src/mark/mark.h"
 #include "src/preload/notes.h"
 #include "src/preload/setup.h"
@@ -27,15 +28,21 @@ static bool points_into_block(uintptr_t word, struct cell *cell)
                               *(const any_word *)cell->start == 0);
 }
 
+ALWAYS_INLINE uintptr_t word_at(uintptr_t address)
+{
+    uintptr_t word;
+    memcpy(&word, (const void *)address, sizeof word);
+    return word;
+}
+
 /* The context is a tracer; or for roots, NULL. */
 static void search_words(struct range copy, uintptr_t source, void *context)
 {
     struct tracer *tracer = context;
     uintptr_t at = copy.low + (align_up(source, WORD_BYTES) - source);
-    for (uintptr_t word; at + WORD_BYTES <= copy.high; at += WORD_BYTES) {
+    for (; at + WORD_BYTES <= copy.high; at += WORD_BYTES) {
         struct cell cell;
-        memcpy(&word, (const void *)at, sizeof word);
-        if (!points_into_block(word, &cell))
+        if (!points_into_block(word_at(at), &cell))
             continue;
         if (tracer != NULL) {
             tracer->visit(tracer, cell.start);
@@ -47,15 +54,25 @@ static void search_words(struct range copy, uintptr_t source, void *context)
     }
 }
 
-void strict_search_block(struct cell cell, struct tracer *tracer)
+static struct range used_words(struct cell cell)
 {
     /* In the other modes, malloc_usable_size offers the program the whole cell. */
     size_t bytes = preload.mode == MODE_LEAKS ? requested_bytes(cell) : cell_bytes(cell);
-    struct range words = {cell.start, cell.start + align_down(bytes, WORD_BYTES)};
-    if (unlikely(survey_is_needed_for(words)))
-        survey_heap_part(words, search_words, tracer);
-    else
-        search_words(words, words.low, tracer);
+    return (struct range){cell.start, cell.start + align_down(bytes, WORD_BYTES)};
+}
+
+void strict_search_block(struct cell cell, struct tracer *tracer)
+{
+    struct range rest = {cell.start, cell.start + cell_bytes(cell)};
+    if (unlikely(survey_is_needed_for(rest))) {
+        survey_heap_part(used_words(cell), search_words, tracer);
+        return;
+    }
+    /* Many blocks hold no pointer, and then their notes need not be fetched. */
+    while (rest.low < rest.high && !heap_covers(word_at(rest.low)))
+        rest.low += WORD_BYTES;
+    if (rest.low < rest.high)
+        search_words((struct range){rest.low, used_words(cell).high}, rest.low, tracer);
 }
 
 static void search_roots(struct range copy, uintptr_t source, void *mapping)
@@ -100,6 +117,7 @@ void strict_trace_begin(const struct os_exit_call *exit_call)
         if (thread->role == ROLE_MEMBER || thread->role == ROLE_STRANGER)
             leave_out_dead_frames(thread);
     }
+    meta_visit_regions(survey_leave_out);
     os_visit_descriptors(leave_out_if_ended);
     const uintptr_t *registers = exit_call->registers;
     search_words(
