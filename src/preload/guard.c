@@ -8,9 +8,9 @@
 #include "src/preload/wide.h"
 #include "src/runtime/thread.h"
 
-#define LEAST_BUDGET (4 * MIB)
+#define LEAST_BUDGET (6 * MIB)
 #define REPORT_BYTES (64 * KIB)
-#define DISCARD_BYTES MIB /* from this size a block's pages are given back, not written */
+#define DISCARD_BYTES (64 * KIB) /* from this size a block's pages are given back, not written */
 
 static FAST_THREAD_LOCAL size_t unreported;
 static volatile AO_t newly_held, budget = LEAST_BUDGET;
@@ -36,7 +36,7 @@ void guard_hold(struct cell cell)
         clear_granules(cell.start, bytes);
     else if (os_discard(cell.start, align_down(bytes, HBLK_BYTES)))
         clear_granules(cell.start + align_down(bytes, HBLK_BYTES), bytes % HBLK_BYTES);
-    unreported += bytes < DISCARD_BYTES ? bytes : bytes / 16;
+    unreported += bytes < DISCARD_BYTES ? bytes : bytes / 64;
     AO_char_store_release(cell.state, CELL_HELD);
     if (unlikely(unreported >= REPORT_BYTES))
         report();
@@ -56,20 +56,30 @@ static void search(struct range bytes, uintptr_t source, void *context)
     wide_search(bytes, pin_if_held, NULL);
 }
 
+/* Searches the runs of live cells among 64, and returns their bytes. */
+static size_t search_live_cells(const struct span *span, size_t first)
+{
+    uint64_t live = cpu_match_bytes(span_header(span)->states + first, CELL_NEW);
+    size_t bytes = span->object_bytes, searched = count_bits(live) * bytes;
+    uintptr_t start = span_start(span) + first * bytes;
+    for (uint64_t after_run; live != 0; live &= after_run) {
+        after_run = live + (live & -live);
+        struct range run = {start + lowest_bit(live) * bytes,
+                            start + (after_run ? lowest_bit(after_run) : 64) * bytes};
+        if (survey_is_needed_for(run))
+            survey_heap_part(run, search, NULL);
+        else
+            search(run, 0, NULL);
+    }
+    return searched;
+}
+
 static size_t search_heap(void)
 {
     size_t searched = 0;
-    FOR_EACH_SPAN (SPANS_IN_USE, span) {
-        struct range cells = {span_start(span),
-                              span_start(span) + span->cells * span->object_bytes};
-        if (span->cells == 1 && *span_header(span)->states >= CELL_HELD)
-            continue;
-        searched += cells.high - cells.low;
-        if (survey_is_needed_for(cells))
-            survey_heap_part(cells, search, NULL);
-        else
-            search(cells, 0, NULL);
-    }
+    FOR_EACH_SPAN (SPANS_IN_USE, span)
+        for (size_t first = 0; first < span->cells; first += 64)
+            searched += search_live_cells(span, first);
     return searched;
 }
 
@@ -101,7 +111,7 @@ struct findings guard_scan(void)
     FOR_EACH_SPAN (SPANS_IN_USE, span)
         settle(span, survey_doubt() == NULL, &findings);
     if (survey_doubt() == NULL) {
-        AO_store(&budget, LEAST_BUDGET + excess(searched, AO_load(&newly_held)) / 3);
+        AO_store(&budget, LEAST_BUDGET + searched / 4);
         AO_store(&newly_held, 0);
     }
     return findings;

@@ -4,7 +4,7 @@
  * one pass over memory finds what points to the freed ones.
  *
  * Job:       clear and hold freed blocks, and release those that a scan finds no pointer to.
- * Invariant: free and held cells hold zeros, unless the program writes to them.
+ * Invariant: a held cell is cleared first, so it points to nothing.
  * Locking:   none to hold a block; a scan takes the allocation lock.
  */
 #ifndef PRELOAD_GUARD_H
