@@ -7,15 +7,26 @@ AM_CXXFLAGS = -std=c++17 -fsized-deallocation -pthread $(WARNINGS)
 
 ## The collector
 
-platform_sources = platform/compiler.h platform/dirty.h platform/memory.h platform/process.h \
-    platform/roots.h platform/threads.h platform/glibc/descriptors.c platform/glibc/internals.h \
-    platform/glibc/objects.c platform/linux/context.h platform/linux/dirty.c \
-    platform/linux/fake_stacks.c platform/linux/limits.c platform/linux/memory.c \
-    platform/linux/probe.c platform/linux/process.c platform/linux/stop.c platform/linux/tasks.c \
-    platform/linux/text_file.c platform/linux/text_file.h platform/x86_64/bytes.h \
-    platform/x86_64/frames.c platform/x86_64/waits.c
-base_sources = platform/alone.h \
-    src/base/address_map.c src/base/address_map.h src/base/alloc_lock.c \
+if CPU_AARCH64
+cpu_sources = platform/aarch64/bytes.h platform/aarch64/layout.h platform/aarch64/waits.c
+else
+cpu_sources = platform/x86_64/bytes.h platform/x86_64/layout.h platform/x86_64/waits.c
+endif
+if LIBC_MUSL
+libc_sources = platform/musl/descriptors.c platform/musl/extensions.h platform/musl/loader.c \
+    platform/musl/lookup.c
+else
+libc_sources = platform/glibc/descriptors.c platform/glibc/internals.h platform/glibc/loader.c \
+    platform/glibc/lookup.c
+endif
+platform_sources = platform/alone.h platform/compiler.h platform/dirty.h platform/memory.h \
+    platform/process.h platform/roots.h platform/threads.h platform/linux/context.h \
+    platform/linux/cpu.h platform/linux/dirty.c platform/linux/fake_stacks.c platform/linux/frames.c \
+    platform/linux/libc.h platform/linux/limits.c platform/linux/main_stack.c \
+    platform/linux/memory.c platform/linux/objects.c platform/linux/probe.c \
+    platform/linux/process.c platform/linux/stop.c platform/linux/tasks.c \
+    platform/linux/text_file.c platform/linux/text_file.h $(cpu_sources) $(libc_sources)
+base_sources = src/base/address_map.c src/base/address_map.h src/base/alloc_lock.c \
     src/base/alloc_lock.h src/base/list.h src/base/lock.c src/base/lock.h src/base/message.c \
     src/base/message.h src/base/meta.c src/base/meta.h src/base/range_set.c src/base/range_set.h \
     src/base/settings.c src/base/settings.h \
@@ -92,7 +103,9 @@ pkgconfig_DATA = gleaner.pc
 
 ## The private folder, where Gleaner goes by libgc's names
 
+if BUILD_CXX
 pkglib_LTLIBRARIES = libgccpp.la libgctba.la
+endif
 libgccpp_la_SOURCES = src/cpp/new_delete.cc src/cpp/bad_alloc.cc
 libgccpp_la_LIBADD = libgleaner.la
 libgccpp_la_LDFLAGS = -version-info 1:0:0
@@ -107,6 +120,7 @@ $(install_private_libraries): install-libLTLIBRARIES
 
 drop_in_names = libgc.so libgc.so.1 libgleaner.so.0
 install-exec-hook:
+	$(MKDIR_P) "$(DESTDIR)$(pkglibdir)"
 	cd "$(DESTDIR)$(pkglibdir)" && for name in $(drop_in_names); do \
 	    rm -f $$name && $(LN_S) ../libgleaner.so.0 $$name || exit; done
 uninstall-hook:

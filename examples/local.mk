@@ -8,9 +8,13 @@ demo: examples/demo
 	examples/demo
 
 # Each checks its own result.  They are built on request, as a user would build them.
-c_examples = examples/threads examples/finalizers examples/fibers examples/frames \
-    examples/interpreter
+c_examples = examples/threads examples/finalizers examples/frames examples/interpreter
+if !LIBC_MUSL
+c_examples += examples/fibers
+endif
+if BUILD_CXX
 cxx_examples = examples/containers
+endif
 TESTS += $(c_examples) $(cxx_examples)
 
 example_arguments = -I$(srcdir)/include $(WARNINGS) $(CPPFLAGS) $(LDFLAGS) -o $@ $< -pthread \

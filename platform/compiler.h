@@ -14,6 +14,12 @@
 
 #if defined(__x86_64__)
 #include "platform/x86_64/bytes.h"
+#elif defined(__aarch64__)
+#include "platform/aarch64/bytes.h"
+#endif
+
+#ifndef __GLIBC__
+#include "platform/musl/extensions.h"
 #endif
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
@@ -25,8 +31,13 @@
 /* Lets other files reach a variable directly, not through the global offset table. */
 #define INTERNAL extern __attribute__((visibility("hidden")))
 
-/* One load from the thread pointer.  Libraries that dlopen loads share a small store of these. */
+/* One load from the thread pointer.  Libraries that dlopen loads share a small store of these in
+ * glibc.  musl has no such store, but its general lookup takes no lock and never allocates. */
+#ifdef __GLIBC__
 #define FAST_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#else
+#define FAST_THREAD_LOCAL _Thread_local
+#endif
 
 /* The value is in a register here, so a stop at this point finds it.  No access to memory moves
  * across this point, and the compiler cannot work the value out afresh after it. */

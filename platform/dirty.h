@@ -11,6 +11,9 @@
 
 #include "platform/compiler.h"
 
+/* Ranges are multiples of this, so a kernel with larger pages cannot track them. */
+enum { OS_DIRTY_GRAIN_BYTES = 16 << 10 };
+
 /* Makes sure that the range is tracked; false if that cannot be relied on just now.  Call it
  * before the others, each time that the program has run. */
 bool os_dirty_prepare(struct range range);

@@ -11,7 +11,7 @@
 
 #include <pthread.h>
 
-enum { OS_PRESERVED_REGISTERS = 6 };
+enum { OS_PRESERVED_REGISTERS = 11 }; /* on the CPU that has most */
 
 /* The caller of exit, as it was at the call. */
 struct os_exit_call {
@@ -26,7 +26,7 @@ struct os_descriptor {
     pthread_t id;
     pid_t tid;           /* zero once the thread has ended */
     bool is_spare;       /* it was joined or detached, and libc keeps the stack for another */
-    struct range record; /* libc's, just above the thread-local variables */
+    struct range record; /* libc's, above the stack */
     uintptr_t tls_table; /* from malloc, and kept with a spare stack */
 };
 

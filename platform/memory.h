@@ -21,11 +21,12 @@ void *os_map(size_t bytes);
 void *os_remap(void *start, size_t old_bytes, size_t new_bytes);
 bool os_unmap(void *start, size_t bytes);
 
-/* A random place, far from what the kernel hands out, with 16 TiB above it and 128 GiB below. */
+/* A random place, far from what the kernel hands out, with 96 GiB below it.  The first attempts
+ * have 16 TiB above them, and the later ones fit in an address space of 39 bits. */
 uintptr_t os_suggest_heap_base(unsigned attempt);
 enum os_map_result os_map_at(uintptr_t start, size_t bytes, bool executable);
 
-/* Gives the pages back; on success they read as zero. */
+/* Gives back the whole pages in the range; on success all of the range reads as zero. */
 bool os_discard(uintptr_t start, size_t bytes);
 /* Moves pages within the heap, leaving zeros.  On failure the source is unchanged. */
 bool os_move_pages(uintptr_t target, uintptr_t source, size_t bytes);

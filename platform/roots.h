@@ -19,7 +19,7 @@ typedef void os_range_visitor(struct range range, enum os_lifetime lifetime);
 /* The name is empty for the program itself. */
 typedef void os_segment_visitor(const char *name, struct range range, enum os_lifetime lifetime);
 
-/* False if this libc does not publish the layout of its threads. */
+/* False if this libc lays out its threads in an unknown way. */
 bool os_roots_init(void);
 /* The stack that libc made for the thread, as far as it can have been used. */
 struct range os_stack_of(pthread_t thread, uintptr_t sp);
@@ -32,6 +32,8 @@ void os_visit_segments(os_segment_visitor *visit, bool others_run);
 void os_visit_thread_locals(pthread_t thread, os_range_visitor *visit, bool thread_runs);
 /* Visits the arguments of threads about to start and the results of those not yet joined. */
 void os_visit_thread_handovers(os_range_visitor *visit, bool others_run);
+/* Keeps its result among those.  Needs only the allocation lock. */
+void os_note_ended_thread(pthread_t thread);
 /* Visits the frames that AddressSanitizer moved off this part of a stack. */
 void os_visit_fake_frames(void *fake_stack, struct range stack, os_range_visitor *visit);
 

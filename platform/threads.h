@@ -47,7 +47,7 @@ enum os_stop_result {
 enum os_thread_fate {
     OS_THREAD_LIVES,
     OS_THREAD_GONE,
-    OS_THREAD_INERT /* a zombie, or a kernel worker: it is listed, but runs no user code */
+    OS_THREAD_INERT /* a zombie, or a kernel's or emulator's worker: it runs no user code */
 };
 
 pid_t os_current_tid(void);

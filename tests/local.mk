@@ -7,7 +7,7 @@ unit_tests = tests/unit/caches.test tests/unit/containers.test tests/unit/descri
     tests/unit/settings.test tests/unit/size_classes.test tests/unit/sweep.test \
     tests/unit/verifier.test
 api_tests = tests/api/allocation.test tests/api/bad_input.test tests/api/batches.test \
-    tests/api/client_crystal.test tests/api/client_guile.test tests/api/client_habits.test \
+    tests/api/client_guile.test tests/api/client_habits.test \
     tests/api/collection.test tests/api/debug.test tests/api/disclaim.test tests/api/dump.test \
     tests/api/environment.test tests/api/events.test tests/api/finalizer_order.test \
     tests/api/finalizers.test tests/api/gcj.test tests/api/interior.test tests/api/kinds.test \
@@ -15,6 +15,9 @@ api_tests = tests/api/allocation.test tests/api/bad_input.test tests/api/batches
     tests/api/mark_bits.test tests/api/pointer_checks.test tests/api/roots.test \
     tests/api/settings.test tests/api/stacks.test tests/api/statistics.test tests/api/threads.test \
     tests/api/toggle_refs.test tests/api/typed.test
+if !LIBC_MUSL
+api_tests += tests/api/client_crystal.test
+endif
 safety_tests = tests/safety/awkward_moments.test tests/safety/before_main.test \
     tests/safety/descriptors.test tests/safety/fibers.test tests/safety/fork.test \
     tests/safety/fragmentation.test tests/safety/generations.test tests/safety/handover.test \
@@ -22,8 +25,10 @@ safety_tests = tests/safety/awkward_moments.test tests/safety/before_main.test \
     tests/safety/memory_limits.test tests/safety/registers.test tests/safety/shapes.test \
     tests/safety/signals.test tests/safety/stacks.test tests/safety/taken_apart.test \
     tests/safety/thread_locals.test tests/safety/threads.test tests/safety/waits.test
+if BUILD_CXX
 cpp_tests = tests/cpp/allocators.test tests/cpp/classes.test tests/cpp/exceptions.test \
     tests/cpp/global_new.test
+endif
 test_programs = $(unit_tests) $(api_tests) $(safety_tests) $(cpp_tests)
 test_scripts = tests/headers/compile.sh tests/api/coverage.sh tests/safety/asan.sh \
     tests/safety/gdb.sh tests/safety/cgroup.sh tests/unit/races.sh
@@ -41,7 +46,8 @@ test_headers = $(wildcard $(srcdir)/tests/*/*.h $(srcdir)/include/gc/*.h)
 frame = tests/support/suite.test.o tests/support/garbage.test.o
 plugins = tests/safety/plugin.so tests/safety/initial_exec_plugin.so
 
-.SECONDARY: $(test_programs) $(frame) $(plugins) tests/api/support.test.o tests/unit/fixture.test.o
+.SECONDARY: $(test_programs) $(api_tests:=.o) $(safety_tests:=.o) $(frame) $(plugins) \
+    tests/api/support.test.o tests/unit/fixture.test.o
 # Under -flto, C++ tests would assume that no exception passes through these C helpers.
 %.test.o: %.c $(test_headers)
 	$(build_c_test) -c -fno-lto
@@ -50,9 +56,9 @@ tests/unit/fixture.test.o: libcollector.la
 # Unit tests see the modules' internal names; the others use the library as programs do.
 tests/unit/%.test: tests/unit/%.c tests/support/suite.test.o tests/unit/fixture.test.o
 	$(build_c_test) .libs/libcollector.a $(CHECK_LIBS)
-tests/api/%.test: tests/api/%.c $(frame) tests/api/support.test.o | libgleaner.la
+tests/api/%.test: tests/api/%.test.o $(frame) tests/api/support.test.o | libgleaner.la
 	$(build_c_test) $(use_built_libraries) -lgleaner $(CHECK_LIBS)
-tests/safety/%.test: tests/safety/%.c $(frame) | libgleaner.la $(plugins)
+tests/safety/%.test: tests/safety/%.test.o $(frame) | libgleaner.la $(plugins)
 	$(build_c_test) $(use_built_libraries) -lgleaner $(CHECK_LIBS)
 tests/safety/late_load.test: tests/safety/late_load.c tests/support/suite.test.o | libgleaner.la
 	$(build_c_test) $(CHECK_LIBS)
@@ -60,6 +66,16 @@ tests/safety/plugin.so: tests/safety/plugin.c
 	$(build_c_test) -shared -fPIC
 tests/safety/initial_exec_plugin.so: tests/safety/plugin.c
 	$(build_c_test) -shared -fPIC -ftls-model=initial-exec
+
+# The same tests in fully static programs, but for those about loading libraries.
+static_tests = $(patsubst %.test,%.static.test, \
+    $(filter-out %/late_load.test %/loader.test,$(api_tests) $(safety_tests)))
+tests/api/%.static.test: tests/api/%.test.o $(frame) tests/api/support.test.o libgleaner.a
+	$(build_c_test) -static libgleaner.a $(CHECK_LIBS)
+tests/safety/%.static.test: tests/safety/%.test.o $(frame) libgleaner.a | $(plugins)
+	$(build_c_test) -static libgleaner.a $(CHECK_LIBS)
+check-static:
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(static_tests)'
 
 cpp_test_library = -lgctba
 tests/cpp/global_new.test: cpp_test_library = -lgccpp
@@ -89,8 +105,8 @@ stress: tests/stress/stress.test
 	    ./$< --collector $$collector --mode $$mode --seconds $(STRESS_SECONDS) \
 	        $(if $(SEED),--seed $(SEED)) || exit; done; done
 
-.PHONY: check-peer check-clients stress
+.PHONY: check-static check-peer check-clients stress
 
 EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/tests/*/*.,c cc h sh)) tests/clients
-CLEANFILES += $(test_programs) $(peer_programs) $(plugins) tests/*/*.test.o \
+CLEANFILES += $(test_programs) $(static_tests) $(peer_programs) $(plugins) tests/*/*.test.o \
     tests/stress/stress.test _drop_in/libgc.so.1

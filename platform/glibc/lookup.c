@@ -1,8 +1,14 @@
 /* lookup.c - find the loaded object that holds an address, without the loader's lock. */
 #include "platform/calls.h"
+#include "platform/linux/libc.h"
 
 #include <dlfcn.h>
 #include <link.h>
+
+bool libc_finds_own_unwind_tables(void)
+{
+    return true;
+}
 
 bool os_find_object(uintptr_t pc, struct os_object *object)
 {

@@ -7,8 +7,12 @@
 #ifndef PLATFORM_LINUX_CONTEXT_H
 #define PLATFORM_LINUX_CONTEXT_H
 
+#include <linux/futex.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
+#include <sys/syscall.h>
+#include <time.h>
 
 typedef void signal_handler(int number, siginfo_t *info, void *context);
 
@@ -19,6 +23,25 @@ struct kernel_action {
     void (*restorer)(void);
     uint64_t mask;
 };
+
+/* Whether the kernel notes how to go on with this call, given its second and fourth arguments. */
+static inline bool kernel_can_restart(long call, long second, long fourth)
+{
+    long operation = second & FUTEX_CMD_MASK;
+    switch (call) {
+#ifdef SYS_poll
+    case SYS_poll:
+#endif
+    case SYS_nanosleep:
+        return true;
+    case SYS_clock_nanosleep:
+        return !(second & TIMER_ABSTIME);
+    case SYS_futex:
+        return (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) && fourth != 0;
+    default:
+        return false;
+    }
+}
 
 /* Adds what the kernel needs to return from the handler. */
 void context_complete_action(struct kernel_action *action);

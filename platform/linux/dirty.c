@@ -2,6 +2,7 @@
 #include "platform/dirty.h"
 
 #include "platform/linux/text_file.h"
+#include "platform/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -78,7 +79,7 @@ static bool open_tracker(void)
     if (tracker.descriptor < 0 || fstat(tracker.descriptor, &status) != 0)
         return false;
     tracker.inode = status.st_ino;
-    tracker.denied = ioctl(tracker.descriptor, UFFDIO_API, &api) != 0;
+    tracker.denied = syscall(SYS_ioctl, tracker.descriptor, UFFDIO_API, &api) != 0;
     if (tracker.denied)
         file_close(tracker.descriptor);
     return !tracker.denied;
@@ -87,7 +88,7 @@ static bool open_tracker(void)
 static bool set_protection(struct range range, uint64_t mode)
 {
     struct uffdio_writeprotect request = {{range.low, range.high - range.low}, mode};
-    return ioctl(tracker.descriptor, UFFDIO_WRITEPROTECT, &request) == 0;
+    return syscall(SYS_ioctl, tracker.descriptor, UFFDIO_WRITEPROTECT, &request) == 0;
 }
 
 static bool was_ever_privileged(void)
@@ -123,7 +124,7 @@ static bool may_have_pinned_pages(void)
 bool os_dirty_prepare(struct range range)
 {
     /* A seccomp filter may answer an unexpected call by killing the process. */
-    if (tracker.denied || prctl(PR_GET_SECCOMP) != 0)
+    if (tracker.denied || os_page_bytes() > OS_DIRTY_GRAIN_BYTES || prctl(PR_GET_SECCOMP) != 0)
         return false;
     bool reopened = tracker.process != getpid() || !descriptor_is_ours();
     if (reopened && !open_tracker())
@@ -131,7 +132,7 @@ bool os_dirty_prepare(struct range range)
     struct uffdio_register request = {
         {range.low, range.high - range.low}, UFFDIO_REGISTER_MODE_WP, 0};
     bool was_unreliable = tracker.unreliable || reopened;
-    tracker.unreliable = ioctl(tracker.descriptor, UFFDIO_REGISTER, &request) != 0 ||
+    tracker.unreliable = syscall(SYS_ioctl, tracker.descriptor, UFFDIO_REGISTER, &request) != 0 ||
                          may_have_pinned_pages() || (was_unreliable && !set_protection(range, 0));
     return !tracker.unreliable;
 }
@@ -152,10 +153,10 @@ static bool visit_regions(int pagemap, struct range range, void (*visit)(struct 
         .returned = PAGE_WAS_WRITTEN,
     };
     for (; request.start < range.high; request.start = request.walk_end) {
-        int count = ioctl(pagemap, SCAN_PAGEMAP, &request);
+        long count = syscall(SYS_ioctl, pagemap, SCAN_PAGEMAP, &request);
         if (count < 0 || request.walk_end <= request.start)
             return false;
-        for (int i = 0; i < count; i++) {
+        for (long i = 0; i < count; i++) {
             visit((struct range){regions[i].start, regions[i].end}, context);
             regions[i] = (struct scan_region){0};
         }

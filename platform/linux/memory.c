@@ -2,10 +2,17 @@
 #include "platform/memory.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+enum { HIGH_ATTEMPTS = 16 };
 
 static bool huge_pages_forgone;
 
@@ -41,7 +48,10 @@ uintptr_t os_suggest_heap_base(unsigned attempt)
     /* The kernel's own placement of the stack supplies the randomness. */
     uint64_t random = (getauxval(AT_RANDOM) + attempt) * 0x9e3779b97f4a7c15;
     uintptr_t terabyte = random >> 61, offset = random >> 40 & 0x7fff;
-    return lowest + (terabyte << 40) + offset * OS_HUGE_PAGE_BYTES;
+    if (attempt < HIGH_ATTEMPTS)
+        return lowest + (terabyte << 40) + offset * OS_HUGE_PAGE_BYTES;
+    /* In 39 bits, executables start at 341 GiB. */
+    return ((uintptr_t)100 << 30) + offset / 8 * OS_HUGE_PAGE_BYTES;
 }
 
 enum os_map_result os_map_at(uintptr_t start, size_t bytes, bool executable)
@@ -60,7 +70,13 @@ enum os_map_result os_map_at(uintptr_t start, size_t bytes, bool executable)
 
 bool os_discard(uintptr_t start, size_t bytes)
 {
-    return madvise((void *)start, bytes, MADV_DONTNEED) == 0;
+    uintptr_t end = start + bytes, low = min_size(align_up(start, os_page_bytes()), end);
+    uintptr_t high = max_size(align_down(end, os_page_bytes()), low);
+    if (low < high && madvise((void *)low, high - low, MADV_DONTNEED) != 0)
+        return false;
+    memset((void *)start, 0, low - start);
+    memset((void *)high, 0, end - high);
+    return true;
 }
 
 bool os_move_pages(uintptr_t target, uintptr_t source, size_t bytes)
@@ -81,6 +97,8 @@ void os_populate(uintptr_t start, size_t bytes)
 
 void os_use_huge_pages(uintptr_t start, size_t bytes, bool wanted)
 {
+    /* Where pages are larger, a huge one is 32 or 512 MiB: too much to fill at a touch. */
+    wanted &= os_page_bytes() == 4 * KIB;
     if (!huge_pages_forgone)
         madvise((void *)start, bytes, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }

@@ -2,10 +2,12 @@
 #include "platform/process.h"
 #include "platform/report.h"
 
+#include <linux/close_range.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -13,7 +15,7 @@ enum { WAITING_CONNECTIONS = 8 };
 
 bool os_isolate_descriptors(void)
 {
-    return close_range(0, ~0U, CLOSE_RANGE_UNSHARE) == 0;
+    return syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) == 0;
 }
 
 int os_listen(void)

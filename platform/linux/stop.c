@@ -6,6 +6,7 @@
  * discards those, where any other would be left pending and kill the new program.
  */
 #include "platform/linux/context.h"
+#include "platform/linux/libc.h"
 #include "platform/process.h"
 #include "platform/roots.h"
 #include "platform/threads.h"
@@ -15,7 +16,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { STOP_SIGNAL = 33 };
+enum { STOP_SIGNAL = LIBC_SETUID_SIGNAL };
 
 /* The thread itself moves RUNNING <-> BLOCKED and ASKED -> PARKING -> PARKED.  The holder of the
  * allocation lock makes every other move. */
@@ -32,6 +33,7 @@ static struct os_coordinator *coordinator(void)
     return &gleaner_coordinator_1 ? &gleaner_coordinator_1 : &own;
 }
 
+/* Acquires and releases, so whoever makes the next move sees all that came before this one. */
 static bool move(struct os_thread *thread, unsigned from, unsigned to)
 {
     return AO_int_compare_and_swap_full(&thread->state, from, to);
@@ -88,7 +90,7 @@ void os_thread_block(struct os_thread *self, uintptr_t sp)
 void os_thread_unblock(struct os_thread *self)
 {
     for (;;) {
-        unsigned seen = AO_int_load_acquire(&coordinator()->gate);
+        unsigned seen = AO_int_load_acquire(&coordinator()->gate); /* pairs with os_stop_wake() */
         if (move(self, BLOCKED, RUNNING))
             return;
         os_wait(&coordinator()->gate, seen, FOREVER);
@@ -107,6 +109,29 @@ static void stop_awaiting(void)
         os_wake_one(&coordinator()->awaited);
 }
 
+/* The thread that would release this one may itself be waiting for it, in libc's handler. */
+static void let_setuid_in(void)
+{
+    int saved_errno = errno;
+    uint64_t signal = (uint64_t)1 << (STOP_SIGNAL - 1);
+    syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &signal, NULL, sizeof signal);
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &signal, NULL, sizeof signal);
+    errno = saved_errno;
+}
+
+static void await_release(const struct os_thread *self, unsigned releases)
+{
+    for (uint64_t patience = LIBC_SETUID_GATHERS_THREADS ? 4 * MILLISECOND : FOREVER;;) {
+        unsigned seen = AO_int_load_acquire(&coordinator()->gate); /* pairs with os_stop_wake() */
+        if (AO_int_load_acquire(&self->releases) != releases) /* pairs with os_stop_release() */
+            return;
+        if (!os_wait(&coordinator()->gate, seen, patience)) {
+            let_setuid_in();
+            patience = min_size(2 * patience, SECOND / 4);
+        }
+    }
+}
+
 /* The signal frame, just above the context's start, holds every register and the red zone. */
 static void park(struct os_thread *self, const ucontext_t *interrupted)
 {
@@ -119,12 +144,7 @@ static void park(struct os_thread *self, const ucontext_t *interrupted)
     self->calling_sp = context_sp_if_in_system_call(interrupted);
     AO_int_store_release(&self->state, PARKED);
     stop_awaiting();
-    for (;;) {
-        unsigned seen = AO_int_load_acquire(&coordinator()->gate);
-        if (AO_int_load_acquire(&self->releases) != releases) /* pairs with os_stop_release() */
-            break;
-        os_wait(&coordinator()->gate, seen, FOREVER);
-    }
+    await_release(self, releases);
     self->sp = self->calling_sp = blocking_sp;
 }
 
@@ -140,7 +160,7 @@ static void on_stop_signal(int number, siginfo_t *info, void *context)
     signal_handler *pass_on = (signal_handler *)AO_load(&coordinator()->libc_handler);
     if (info->si_code == SI_TIMER && info->si_pid == coordinator()->process)
         answer(info->si_value.sival_ptr, context);
-    else if ((AO_t)pass_on > (AO_t)SIG_IGN)
+    else if (pass_on != NULL)
         pass_on(number, info, context);
 }
 
@@ -159,17 +179,28 @@ static void on_spare_signal(int number, siginfo_t *info, void *context)
     answer(find_asked_self(), context);
 }
 
-static void claim_signal(int number, signal_handler *handler)
+/* Returns the handler that it replaced. */
+static signal_handler *claim_signal(int number, signal_handler *handler)
 {
     struct kernel_action ours = {handler, SA_SIGINFO | SA_RESTART, NULL, UINT64_MAX};
     /* The malloc replacement meets runtimes, such as Go's, whose stacks have no room for a frame.
      */
     ours.flags |= &gleaner_coordinator_1 ? SA_ONSTACK : 0;
     context_complete_action(&ours);
-    syscall(SYS_rt_sigaction, number, &ours, NULL, sizeof ours.mask);
+    struct kernel_action replaced = {0};
+    syscall(SYS_rt_sigaction, number, &ours, &replaced, sizeof ours.mask);
+    return replaced.handler;
 }
 
-static void check_handler(void)
+static void remember_if_libcs(signal_handler *handler)
+{
+    /* The store needs no pair: the kernel orders it before any handler that is installed later. */
+    if ((uintptr_t)handler > (uintptr_t)SIG_IGN && (uintptr_t)handler != coordinator()->handler)
+        AO_store_full(&coordinator()->libc_handler, (AO_t)handler);
+}
+
+/* False if it had to be installed. */
+static bool check_handler(void)
 {
     if (coordinator()->handler == 0)
         coordinator()->handler = (uintptr_t)on_stop_signal;
@@ -178,10 +209,11 @@ static void check_handler(void)
      * before replacing it: a setuid may be under way. */
     struct kernel_action current = {0};
     syscall(SYS_rt_sigaction, STOP_SIGNAL, NULL, &current, sizeof current.mask);
-    if (current.handler != ours)
-        AO_store_full(&coordinator()->libc_handler, (AO_t)current.handler);
-    if (current.handler != ours || !(current.flags & SA_RESTART))
-        claim_signal(STOP_SIGNAL, ours);
+    if (current.handler == ours && current.flags & SA_RESTART)
+        return true;
+    remember_if_libcs(current.handler);
+    remember_if_libcs(claim_signal(STOP_SIGNAL, ours));
+    return false;
 }
 
 bool os_stop_begin(bool wait)
@@ -232,6 +264,17 @@ enum os_stop_result os_stop_ask(struct os_thread *thread)
     return errno == ESRCH ? OS_STOP_GONE : OS_STOP_FAILED;
 }
 
+/* While libc had the signal, it may have taken or discarded ours. */
+static void repeat_lost_signals(void)
+{
+    if (check_handler())
+        return;
+    struct os_thread *thread = (struct os_thread *)AO_load(&enlisted);
+    for (; thread != NULL; thread = thread->next_enlisted)
+        if (os_thread_is_asked(thread))
+            send_signal(thread);
+}
+
 unsigned os_stop_wait(uint64_t nanoseconds)
 {
     /* The program's signals all come to this thread now, and must not put the deadline off. */
@@ -239,6 +282,8 @@ unsigned os_stop_wait(uint64_t nanoseconds)
         unsigned count =
             AO_int_load_acquire(&coordinator()->awaited); /* pairs with stop_awaiting() */
         uint64_t left = excess(deadline, os_now());
+        if (LIBC_SETUID_GATHERS_THREADS && count > 0 && left == 0)
+            repeat_lost_signals();
         if (count == 0 || left == 0)
             return count;
         os_wait(&coordinator()->awaited, count, left);

@@ -1,4 +1,5 @@
 /* tasks.c - what the kernel says of the process's threads. */
+#include "platform/linux/libc.h"
 #include "platform/linux/text_file.h"
 #include "platform/threads.h"
 
@@ -33,14 +34,14 @@ size_t os_count_threads(void)
 
 void os_list_threads(void (*visit)(pid_t tid))
 {
-    static _Alignas(struct dirent64) char entries[8 * KIB];
+    static _Alignas(struct dirent) char entries[8 * KIB];
     int folder = file_open(TASKS);
     if (folder < 0)
         return;
     ssize_t filled;
-    while ((filled = getdents64(folder, entries, sizeof entries)) > 0) {
+    while ((filled = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
         for (ssize_t at = 0; at < filled;) {
-            const struct dirent64 *entry = (void *)(entries + at);
+            const struct dirent *entry = (void *)(entries + at);
             if (entry->d_name[0] != '.')
                 visit((pid_t)strtol(entry->d_name, NULL, 10));
             at += entry->d_reclen;
@@ -49,16 +50,34 @@ void os_list_threads(void (*visit)(pid_t tid))
     file_close(folder);
 }
 
+void os_list_libc_threads(void (*visit)(pid_t tid))
+{
+    libc_list_threads(visit);
+}
+
 bool os_thread_exists(pid_t tid)
 {
     return syscall(SYS_tgkill, getpid(), tid, 0) == 0 || errno != ESRCH;
 }
 
+static pid_t sought_tid;
+
+static void cross_off(pid_t tid)
+{
+    if (tid == sought_tid)
+        sought_tid = 0;
+}
+
+static bool is_unknown_to_libc(pid_t tid)
+{
+    sought_tid = tid;
+    return libc_list_threads(cross_off) && sought_tid != 0;
+}
+
 /* The line is "tid (name) state", five numbers and the kernel's flags. */
-static bool shows_inert_thread(char *line, void *unused)
+static bool shows_inert_thread(char *line, void *tid)
 {
     const unsigned long io_worker_flag = 0x10;
-    (void)unused;
     char *field = strrchr(line, ')');
     if (field == NULL || strlen(field) < sizeof ") S")
         return false;
@@ -67,7 +86,9 @@ static bool shows_inert_thread(char *line, void *unused)
     unsigned long flags = 0;
     for (int i = 0; i < 6; i++)
         flags = strtoul(field, &field, 10);
-    return state == 'Z' || flags & io_worker_flag;
+    /* One that sleeps through the signal, and that libc never started, is an emulator's own. */
+    return state == 'Z' || flags & io_worker_flag ||
+           (state == 'S' && is_unknown_to_libc(*(pid_t *)tid));
 }
 
 enum os_thread_fate os_thread_fate(pid_t tid)
@@ -76,7 +97,7 @@ enum os_thread_fate os_thread_fate(pid_t tid)
         return OS_THREAD_GONE;
     char path[64];
     snprintf(path, sizeof path, TASKS "/%d/stat", tid);
-    return file_find_line(path, shows_inert_thread, NULL) ? OS_THREAD_INERT : OS_THREAD_LIVES;
+    return file_find_line(path, shows_inert_thread, &tid) ? OS_THREAD_INERT : OS_THREAD_LIVES;
 }
 
 bool os_start_thread(void *(*function)(void *), void *argument)

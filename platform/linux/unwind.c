@@ -1,5 +1,6 @@
 /* unwind.c - walk the stack with the compiler's own unwinder. */
 #include "platform/calls.h"
+#include "platform/linux/libc.h"
 
 #include <unwind.h>
 
@@ -40,6 +41,7 @@ size_t os_unwind(struct os_caller caller, struct os_frame *frames, size_t most)
 {
     struct walk walk = {caller, frames, 1, most, 0};
     frames[0] = (struct os_frame){caller.pc, SIZE_MAX};
-    _Unwind_Backtrace(take_frame, &walk);
+    if (libc_finds_own_unwind_tables())
+        _Unwind_Backtrace(take_frame, &walk);
     return walk.count;
 }

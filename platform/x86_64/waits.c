@@ -8,10 +8,7 @@
 #include "platform/process.h"
 
 #include <errno.h>
-#include <linux/futex.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <time.h>
 
 enum { JUMP_BUFFER_WORDS = 5, SYSCALL_BYTES = 2 };
 
@@ -80,22 +77,6 @@ static long interrupted_call(const greg_t *registers)
     return number;
 }
 
-static bool kernel_can_restart(long call, const greg_t *registers)
-{
-    greg_t operation = registers[REG_RSI] & FUTEX_CMD_MASK;
-    switch (call) {
-    case SYS_nanosleep:
-    case SYS_poll:
-        return true;
-    case SYS_clock_nanosleep:
-        return !(registers[REG_RSI] & TIMER_ABSTIME);
-    case SYS_futex:
-        return (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) && registers[REG_R10];
-    default:
-        return false;
-    }
-}
-
 /* The kernel keeps no note for an absolute sleep.  ppoll changes the mask as it starts to wait,
  * so no signal slips by; short turns follow a clock that is set meanwhile. */
 static long sleep_until(clockid_t clock, const struct timespec *deadline, const sigset_t *mask,
@@ -150,7 +131,7 @@ void context_finish_wait(ucontext_t *interrupted)
     if (is_finishing_wait(registers))
         __builtin_longjmp((void **)registers[REG_R9], 1);
     long call = interrupted_call(registers);
-    bool restartable = kernel_can_restart(call, registers);
+    bool restartable = kernel_can_restart(call, registers[REG_RSI], registers[REG_R10]);
     if (restartable || call == SYS_clock_nanosleep)
         wait_out(interrupted, !restartable);
 }

@@ -2,7 +2,7 @@
 #include "src/api/setting.h"
 #include "src/collect/allocate.h"
 
-static volatile unsigned finalized_kind;
+static volatile unsigned finalized_kind; /* its release store publishes the kind to acquire loads */
 
 void GC_register_disclaim_proc(int kind, GC_disclaim_proc procedure, int mark_from_all)
 {

@@ -20,7 +20,7 @@ struct array_tail {
 /* Each long bitmap is a run of one-word descriptors, which ends with zero. */
 static struct vector long_bitmaps; /* of GC_descr */
 static unsigned long_bitmap_procedure, array_procedure;
-static volatile unsigned typed_kind;
+static volatile unsigned typed_kind; /* its release store publishes the kind to acquire loads */
 
 static struct GC_ms_entry *trace_long_bitmap(GC_word *object, struct GC_ms_entry *tracer,
                                              struct GC_ms_entry *limit, GC_word first)

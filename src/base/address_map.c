@@ -22,6 +22,7 @@ static struct {
     _Alignas(CACHE_LINE_BYTES) struct lock lock;
 } shard_locks[ADDRESS_SHARDS];
 
+/* These two are unordered.  The first counts only under the allocation lock. */
 static volatile unsigned all_locks_depth;
 static _Alignas(CACHE_LINE_BYTES) volatile AO_t value_bytes_in_use;
 

@@ -6,7 +6,7 @@
 
 static struct {
     _Alignas(CACHE_LINE_BYTES) struct lock lock;
-    volatile AO_t holder;
+    volatile AO_t holder; /* unordered: a thread asks only whether it wrote the value itself */
     unsigned depth;
     int saved_errno;
 } state;

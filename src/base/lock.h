@@ -19,6 +19,7 @@ struct lock {
 
 void lock_wait(struct lock *lock);
 
+/* Taking the lock, here or in lock_wait(), pairs with either store in lock_release(). */
 static inline bool lock_try(struct lock *lock)
 {
     return AO_int_compare_and_swap_acquire(&lock->word, LOCK_FREE, LOCK_TAKEN);

@@ -2,12 +2,15 @@
  * break under a limit on address space. */
 #include "src/heap/hblk.h"
 
+#include "platform/dirty.h"
 #include "platform/memory.h"
 
 #include <gc/gc_mark.h>
 #include <string.h>
 
 enum { TABLE_COUNT = 2 + SPAN_SET_COUNT, TABLE_STEP_BLOCKS = 16 << 10, MAX_ATTEMPTS = 64 };
+
+_Static_assert(HBLK_BYTES % OS_DIRTY_GRAIN_BYTES == 0, "writes are tracked by the block");
 
 struct side_table {
     size_t entry_bytes;
@@ -49,8 +52,8 @@ static void place_tables_below(uintptr_t base)
 
 bool hblk_init(void)
 {
-    enum os_map_result result = OS_ADDRESS_TAKEN;
-    for (unsigned attempt = 0; result == OS_ADDRESS_TAKEN && attempt < MAX_ATTEMPTS; attempt++) {
+    enum os_map_result result = OS_NO_MEMORY;
+    for (unsigned attempt = 0; result != OS_MAPPED && attempt < MAX_ATTEMPTS; attempt++) {
         heap.base = os_suggest_heap_base(attempt);
         place_tables_below(heap.base);
         result = map_tables(1);
@@ -69,7 +72,7 @@ bool hblk_extend(size_t blocks)
     /* One entry more, so that the pool can look past its last run. */
     if (blocks >= MAX_BLOCKS || map_tables(blocks + 1) != OS_MAPPED)
         return false;
-    AO_store_release(&heap.extent, blocks << HBLK_SHIFT);
+    AO_store_release(&heap.extent, blocks << HBLK_SHIFT); /* pairs with cell_find() */
     return true;
 }
 

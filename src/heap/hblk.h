@@ -9,7 +9,9 @@
  *            cell; every other header's `states` is NULL.  Block 0 is never used, so the base
  *            address keeps nothing alive.
  * Locking:   writers hold the allocation lock.  Readers take none: tables are never unmapped, and
- *            the headers of a span do not change while it has a live object.
+ *            the headers of a span do not change while it has a live object.  Accesses with no
+ *            order of their own get it from that lock, from a stop, or from the way in which the
+ *            program passed the object between threads.
  */
 #ifndef HEAP_HBLK_H
 #define HEAP_HBLK_H
@@ -113,7 +115,7 @@ static inline struct hblk *span_header(const struct span *span)
 
 static inline bool span_is_in(enum span_set set, const struct span *span)
 {
-    return AO_char_load_acquire(&heap.sets[set][span_index(span)]);
+    return AO_char_load_acquire(&heap.sets[set][span_index(span)]); /* pairs with span_put_in() */
 }
 
 /* A thread that sees the change also sees what was done to the span before it. */
@@ -200,6 +202,7 @@ static inline void cell_annotate(struct cell cell)
  * collection in the middle of the call can make it say no by mistake, but never yes. */
 ALWAYS_INLINE bool cell_is_live(struct cell cell)
 {
+    /* Pairs with sweep_span(), so a swept span shows its swept states. */
     bool unswept = AO_char_load_acquire(&heap.sets[SPANS_UNSWEPT][cell.header->first_block]);
     uint8_t state = AO_char_load(cell.state);
     return unlikely(unswept) ? state == heap.colour : state != CELL_FREE;

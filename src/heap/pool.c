@@ -56,6 +56,12 @@ static size_t bytes_of(size_t blocks)
     return blocks << HBLK_SHIFT;
 }
 
+/* Mappings start and end at multiples of this. */
+static size_t page_blocks(void)
+{
+    return max_size(os_page_bytes() >> HBLK_SHIFT, 1);
+}
+
 static unsigned bin_of(size_t blocks)
 {
     if (blocks < EXACT_BINS)
@@ -180,7 +186,8 @@ static enum os_map_result map_blocks(size_t first, size_t blocks)
 
 static bool map_at_top(size_t blocks)
 {
-    size_t first = max_size(heap_blocks(), 1), skip = HUGE_PAGE_BLOCKS;
+    blocks = align_up(blocks, page_blocks());
+    size_t first = max_size(heap_blocks(), page_blocks()), skip = HUGE_PAGE_BLOCKS;
     for (int holes = 0; holes < MAX_HOLES && first + blocks < MAX_BLOCKS; holes++) {
         enum os_map_result result = map_blocks(first, blocks);
         if (result == OS_MAPPED) {
@@ -197,6 +204,7 @@ static bool map_at_top(size_t blocks)
 
 static bool map_again(size_t blocks)
 {
+    blocks = align_up(blocks, page_blocks());
     struct span *run = find_run(UNMAPPED, blocks);
     if (run == NULL)
         return false;
@@ -211,7 +219,7 @@ static bool map_again(size_t blocks)
 /* Adds a discarded run of at least this length. */
 static bool grow(size_t blocks)
 {
-    size_t top = max_size(heap_blocks(), 1);
+    size_t top = max_size(heap_blocks(), page_blocks());
     size_t ample = max_size(blocks, min_size(top / 4, MAX_GROWTH_BLOCKS));
     ample = align_up(top + ample, HUGE_PAGE_BLOCKS) - top;
     if (map_again(ample) || map_again(blocks) || map_at_top(ample) || map_at_top(blocks))
@@ -331,11 +339,13 @@ void pool_unmap_unused(void)
 {
     if (heap.marking)
         return; /* a mark stack may still point into what was freed */
-    for (struct span *run; (run = a_longest_run(DISCARDED));) {
-        size_t blocks = run->blocks;
-        if (!os_unmap((void *)span_start(run), bytes_of(blocks)))
+    /* A run this long holds a whole page wherever it starts. */
+    for (struct span *run; (run = find_run(DISCARDED, 2 * page_blocks() - 1));) {
+        size_t skipped = align_up(span_index(run), page_blocks()) - span_index(run);
+        size_t blocks = align_down(run->blocks - skipped, page_blocks());
+        if (!os_unmap((void *)span_start(run + skipped), bytes_of(blocks)))
             return;
-        add_run(cut(run, 0, blocks), blocks, UNMAPPED);
+        add_run(cut(run, skipped, blocks), blocks, UNMAPPED);
         pool_usage.has_holes = true;
     }
 }

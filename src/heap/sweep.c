@@ -8,7 +8,7 @@ typedef uint8_t lanes __attribute__((vector_size(16), may_alias));
 
 static size_t cursor = SIZE_MAX;
 static size_t reclaimed_bytes;
-static volatile AO_t freed_bytes;
+static volatile AO_t freed_bytes; /* only a hint, so unordered */
 
 /* Each lane counts at most 64 cells. */
 static size_t sum_of(lanes counts)
@@ -30,6 +30,7 @@ static size_t free_unmarked(const struct span *span)
         states[i] &= marked;
         counts -= marked;
     }
+    AO_nop_read(); /* pairs with sweep_free_cell() */
     return sum_of(counts);
 }
 

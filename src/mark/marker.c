@@ -85,7 +85,7 @@ ALWAYS_INLINE void mark_candidate(struct scan *scan, uintptr_t word)
         return;
 
     uintptr_t descriptor = cell.header->descriptor;
-    AO_char_store(cell.state, scan->colour);
+    AO_char_store(cell.state, scan->colour); /* unordered: two markers may both scan the cell */
     if (descriptor == 0)
         return;
     if (unlikely(scan->top == scan->limit))

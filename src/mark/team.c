@@ -77,6 +77,7 @@ void team_share(void)
 /* The stack of the thief is empty, and no stack is too small for an offer. */
 static bool take_offer(struct member *self, struct member *owner)
 {
+    /* Pairs with share(), for the entries, and with find_offer(), for the count of busy helpers. */
     if (!AO_int_compare_and_swap_full(&owner->offer_state, OFFER_OPEN, OFFER_BEING_TAKEN))
         return false;
     memcpy(self->marker.top, owner->offer, owner->offer_count * sizeof *owner->offer);
@@ -113,6 +114,7 @@ static bool wait_for_news(const struct member *self, uint64_t nanoseconds)
         if (has_reason_to_wake(self))
             return true;
     unsigned is_lead = self->index == 0, seen = AO_int_load_acquire(&team.news);
+    /* Pairs with share() and help(): either they see these counts, or the look below sees them. */
     AO_int_fetch_and_add_full(&team.lead_asleep, is_lead);
     AO_int_fetch_and_add1_full(&team.sleepers);
     bool woken = has_reason_to_wake(self) || os_wait(&team.news, seen, nanoseconds);
@@ -165,6 +167,7 @@ void team_serve(struct member *self, uint64_t idle_nanoseconds)
 void team_abandon(void)
 {
     struct marker *lead = &members[0]->marker;
+    /* Unordered: a late look only wastes work, and the next offer publishes the reset. */
     AO_int_store(&team.abandoned, true);
     do
         lead->top = lead->bottom;

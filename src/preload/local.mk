@@ -1,6 +1,8 @@
 ## The malloc replacement.  Included by Makefile.am.
 
+if !LIBC_MUSL
 lib_LTLIBRARIES += libgleaner-malloc.la
+endif
 libgleaner_malloc_la_SOURCES = platform/mappings.h platform/streams.h platform/glibc/streams.c \
     platform/linux/kernel_words.c platform/linux/mappings.c platform/redirect.h \
     platform/glibc/redirect.c src/preload/blocks.c src/preload/blocks.h src/preload/careful.c \
@@ -10,7 +12,7 @@ libgleaner_malloc_la_SOURCES = platform/mappings.h platform/streams.h platform/g
     src/preload/statistics.c \
     src/preload/survey.c src/preload/survey.h src/preload/trace.c src/preload/trace.h \
     src/preload/verdict.c src/preload/verdict.h src/preload/watched_calls.c src/preload/wide.h
-libgleaner_malloc_la_SOURCES += platform/frames.h platform/x86_64/exit_call.c src/preload/census.c \
+libgleaner_malloc_la_SOURCES += platform/frames.h platform/linux/exit_call.c src/preload/census.c \
     src/preload/census.h src/preload/leaks.c src/preload/leaks.h src/preload/leaks_trace.c \
     src/preload/leaks_trace.h
 libgleaner_malloc_la_CPPFLAGS = $(library_cppflags)

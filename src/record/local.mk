@@ -1,7 +1,7 @@
 ## Call stacks and recordings.  Included by Makefile.am.
 
-libcore_la_SOURCES += platform/calls.h platform/report.h platform/glibc/disown.c \
-    platform/glibc/lookup.c platform/linux/report.c platform/linux/requests.c \
+libcore_la_SOURCES += platform/calls.h platform/report.h platform/linux/disown.c \
+    platform/linux/report.c platform/linux/requests.c \
     platform/linux/unwind.c src/record/call_stacks.c src/record/call_stacks.h \
     src/record/definitions.c src/record/definitions.h src/record/listener.c src/record/listener.h \
     src/record/modules.c src/record/modules.h src/record/paths.c src/record/paths.h \

@@ -95,7 +95,7 @@ static struct span *let_go_of_first_span(struct cache *cache)
     cache->spans = next_in_chain(span);
     cache->next_slot = 0;
     /* Only now may a sweep file it, and reuse its link. */
-    AO_char_store_release(&span->status, SPAN_RESTING);
+    AO_char_store_release(&span->status, SPAN_RESTING); /* pairs with is_owned() */
     return span;
 }
 

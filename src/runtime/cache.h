@@ -8,7 +8,8 @@
  * Invariant: the owner may be stopped at any instruction.  Every span that it may yet allocate from
  *            is then on the chain, and every cell that it holds is on a list or in a register.
  *            The collector reads those, and changes a cache only if its owner is at rest.
- * Locking:   the owner's calls need none; the others say.
+ * Locking:   the owner's calls need none; the others say.  A stop runs on the owner's own CPU and
+ *            publishes all that it has done, so compiler barriers give the order that it needs.
  */
 #ifndef RUNTIME_CACHE_H
 #define RUNTIME_CACHE_H

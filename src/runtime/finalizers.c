@@ -22,9 +22,10 @@ static volatile unsigned char order_was_used[ORDER_UNREACHABLE + 1], data_was_in
 
 static struct vector queue; /* of struct due */
 static size_t next_to_run, next_to_announce, queued_bytes;
-static volatile AO_t due_count;
-static uintptr_t hidden_cycle; /* inverted, or zero */
+static volatile AO_t due_count; /* unordered: whoever acts on it takes the lock first */
+static uintptr_t hidden_cycle;  /* inverted, or zero */
 
+/* The address lock, which every stop takes, orders these before the collector reads them. */
 static void set_flag(volatile unsigned char *flag)
 {
     if (!AO_char_load(flag))

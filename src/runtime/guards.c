@@ -10,7 +10,7 @@
 enum { GUARD_BYTE = 0xa7 };
 
 static struct address_map origins = {.value_bytes = sizeof(struct origin)};
-static volatile unsigned found_damage;
+static volatile unsigned found_damage; /* unordered: it publishes nothing else */
 
 static uint8_t *trailer_of(uintptr_t start, const struct origin *origin)
 {

@@ -18,7 +18,7 @@ char *GC_stackbottom;
 
 static pthread_t primordial;
 static struct address_map fibers = {.value_bytes = sizeof(struct fiber)}; /* by lowest address */
-static volatile AO_t largest_fiber;
+static volatile AO_t largest_fiber; /* published, like the fiber, by the address lock */
 
 static uintptr_t own_bottom(const struct thread *thread)
 {

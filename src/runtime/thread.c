@@ -1,5 +1,6 @@
 #include "src/runtime/thread.h"
 
+#include "platform/roots.h"
 #include "src/base/alloc_lock.h"
 #include "src/base/meta.h"
 #include "src/base/table.h"
@@ -75,6 +76,7 @@ bool thread_add(struct thread *thread, enum thread_role role)
 
 void thread_drop(struct thread *thread)
 {
+    os_note_ended_thread(thread->os.id);
     supply_release(&thread->supply);
     table_remove(&by_tid, (uintptr_t)thread->os.tid);
     list_remove(&thread->node);

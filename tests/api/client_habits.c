@@ -1,5 +1,6 @@
 /* client_habits.c - what ECL, Nix, Neko and w3m assume beyond the documented behaviour. */
 #include "tests/api/support.h"
+#include "tests/support/system.h"
 
 #include <gc/gc_mark.h>
 #include <setjmp.h>
@@ -109,7 +110,7 @@ START_TEST(ecl_can_load_a_library_under_the_lock)
 {
     start_bystanders();
     fill_with_watched(statics);
-    void *library = GC_call_with_alloc_lock(open_library, "libresolv.so.2");
+    void *library = GC_call_with_alloc_lock(open_library, ON_GLIBC ? "libresolv.so.2" : "libm.so");
     ck_assert_ptr_nonnull(library);
     assert_watched_live();
     ck_assert_int_eq(dlclose(library), 0);
@@ -179,8 +180,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, added_roots_count_until_they_are_cleared);
     tcase_add_loop_test(tests, ecl_marking_an_object_does_not_cancel_a_range_pushed_from_it, 0, 4);
     tcase_add_test(tests, ecl_hook_can_collect_raise_the_limit_allocate_and_leave);
-    tcase_add_test(tests, ecl_can_load_a_library_under_the_lock);
     tcase_add_test(tests, nix_sees_no_collection_until_the_expanded_heap_is_used);
     tcase_add_test(tests, neko_configures_through_the_variables);
     tcase_add_test(tests, w3m_can_wrap_the_default_warning_procedure);
+    if (!is_linked_statically())
+        tcase_add_test(tests, ecl_can_load_a_library_under_the_lock);
 }

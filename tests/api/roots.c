@@ -1,5 +1,6 @@
 /* roots.c - static data, registered and excluded ranges, and roots that the client pushes. */
 #include "tests/api/support.h"
+#include "tests/support/system.h"
 
 #include <gc/gc_mark.h>
 
@@ -158,7 +159,7 @@ static int reject_one_section(const char *name, void *start, size_t bytes)
 {
     if ((uintptr_t)rejected_word - (uintptr_t)start >= bytes)
         return 1;
-    rejected_by_name = strstr(name, "libc.so") != NULL;
+    rejected_by_name = strstr(name, ON_GLIBC ? "libc.so" : "musl") != NULL;
     return 0;
 }
 
@@ -268,9 +269,11 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, excluded_static_data_is_not_a_root);
     tcase_add_test(tests, exclusion_cuts_a_hole_in_an_added_range);
     tcase_add_test(tests, clearing_the_exclusions_restores_the_roots);
-    tcase_add_test(tests, library_data_is_a_root_unless_turned_off);
-    tcase_add_test(tests, filter_chooses_the_library_data_to_scan);
-    tcase_add_test(tests, only_discovered_roots_are_temporary);
     tcase_add_test(tests, dlopen_reports_failure_and_leaves_collection_enabled);
     tcase_add_loop_test(tests, pushed_range_is_a_root_for_that_collection, 0, COUNT_OF(pushers));
+    if (!is_linked_statically()) {
+        tcase_add_test(tests, only_discovered_roots_are_temporary);
+        tcase_add_test(tests, library_data_is_a_root_unless_turned_off);
+        tcase_add_test(tests, filter_chooses_the_library_data_to_scan);
+    }
 }

@@ -3,7 +3,9 @@
 preload_tests = tests/preload/bad_frees.test tests/preload/bounded.test \
     tests/preload/contract.test tests/preload/hiding.test tests/preload/modes.test \
     tests/preload/process.test tests/preload/rules.test tests/preload/threads.test
+if !LIBC_MUSL
 TESTS += $(preload_tests) tests/preload/collectors.sh tests/preload/programs.sh
+endif
 
 preload_frame = tests/support/suite.test.o tests/preload/frame.test.o
 .PRECIOUS: %.test.o tests/preload/%.test

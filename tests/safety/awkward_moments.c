@@ -1,5 +1,6 @@
 /* awkward_moments.c - collections that find a thread, or the heap, in an unusual state. */
 #include "tests/safety/holding.h"
+#include "tests/support/system.h"
 
 #include <gc/gc_mark.h>
 #include <setjmp.h>
@@ -313,7 +314,6 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_test(tests, finished_signal_handler_hides_no_frames_from_a_coroutine);
     tcase_add_loop_test(tests, handler_of_a_stack_overflow_may_collect, 0, 2);
     tcase_add_test(tests, interval_timer_does_not_prolong_the_wait_for_an_ending_thread);
     tcase_add_test(tests, root_hook_follows_the_start_callback_when_a_thread_cannot_be_stopped);
@@ -321,4 +321,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, key_destructor_may_block_become_active_and_collect, 0, ORIGINS);
     tcase_add_loop_test(tests, sleeping_thread_gives_its_spans_back, 0, ORIGINS);
     tcase_add_loop_test(tests, stale_word_into_free_space_keeps_no_later_huge_object, 0, 2);
+    if (HAS_MAKECONTEXT)
+        tcase_add_test(tests, finished_signal_handler_hides_no_frames_from_a_coroutine);
 }

@@ -1,5 +1,6 @@
 /* fibers.c - gleaner_add_stack() makes the used part of a parked stack a root. */
 #include "tests/safety/holding.h"
+#include "tests/support/system.h"
 
 #include <gc/gleaner.h>
 #include <signal.h>
@@ -225,8 +226,11 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, removed_stack_may_be_unmapped);
     tcase_add_test(tests, stack_is_added_once_and_removed_once);
     tcase_add_test(tests, tens_of_thousands_of_stacks_come_and_go);
-    tcase_add_loop_test(tests, parked_fiber_keeps_its_objects_and_may_resume_on_another_thread, 0,
-                        ORIGINS);
-    tcase_add_loop_test(tests, running_fiber_is_scanned_below_its_stale_saved_pointer, 0, ORIGINS);
-    tcase_add_loop_test(tests, signal_stack_over_a_fiber_keeps_all_three_stacks, 0, ORIGINS);
+    if (HAS_MAKECONTEXT) {
+        tcase_add_loop_test(tests, parked_fiber_keeps_its_objects_and_may_resume_on_another_thread,
+                            0, ORIGINS);
+        tcase_add_loop_test(tests, running_fiber_is_scanned_below_its_stale_saved_pointer, 0,
+                            ORIGINS);
+        tcase_add_loop_test(tests, signal_stack_over_a_fiber_keeps_all_three_stacks, 0, ORIGINS);
+    }
 }

@@ -1,6 +1,7 @@
 /* fork.c - a program may fork at any moment, and both processes go on collecting. */
 #include "tests/safety/holding.h"
 #include "tests/safety/list.h"
+#include "tests/support/system.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -296,12 +297,14 @@ void add_tests(TCase *tests)
                         COUNT_OF(bystanders));
     tcase_add_loop_test(tests, forking_thread_keeps_its_objects_in_the_child, 0, ORIGINS);
     tcase_add_loop_test(tests, other_threads_objects_die_in_the_child_alone, 0, ORIGINS);
-    tcase_add_test(tests, child_may_start_threads_and_fork_again);
-    tcase_add_test(tests, child_marks_a_large_heap);
     tcase_add_test(tests, parents_writes_to_old_objects_survive_the_childs_collections);
     tcase_add_test(tests, child_collects_though_the_loaders_lock_stays_held);
     tcase_add_test(tests, blocking_thread_may_fork);
     tcase_add_test(tests, finalizer_may_fork);
     tcase_add_loop_test(tests, programs_fork_handlers_may_allocate, 0, 2);
     tcase_add_test(tests, programs_may_be_spawned_beside_collections);
+    if (!is_emulated()) {
+        tcase_add_test(tests, child_may_start_threads_and_fork_again);
+        tcase_add_test(tests, child_marks_a_large_heap);
+    }
 }

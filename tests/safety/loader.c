@@ -2,6 +2,7 @@
 #include "tests/safety/holding.h"
 #include "tests/safety/list.h"
 #include "tests/safety/plugin.h"
+#include "tests/support/system.h"
 
 #include <link.h>
 #include <stdlib.h>
@@ -29,10 +30,13 @@ START_TEST(library_data_is_a_root_until_it_is_unloaded)
     fill_with_watched(plugin_of(library)->slots);
     assert_none_die();
     unload(library);
+    if (!ON_GLIBC)
+        drop(plugin_of(library)->slots); /* musl unloads nothing */
     assert_nearly_all_die(WATCHED);
 }
 END_TEST
 
+#ifdef LM_ID_NEWLM
 START_TEST(library_in_another_namespace_is_a_root_too)
 {
     GC_gcollect();
@@ -44,6 +48,7 @@ START_TEST(library_in_another_namespace_is_a_root_too)
     assert_nearly_all_die(WATCHED);
 }
 END_TEST
+#endif
 
 enum manner { PLAINLY, WHILE_BLOCKING, UNDER_THE_LOCK, MANNERS };
 
@@ -204,13 +209,17 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, library_data_is_a_root_until_it_is_unloaded, 0, 2);
+#ifdef LM_ID_NEWLM
     tcase_add_test(tests, library_in_another_namespace_is_a_root_too);
-    tcase_add_loop_test(tests, libraries_come_and_go_beside_collections, 0, MANNERS);
-    tcase_add_loop_test(tests, library_may_be_unloaded_at_any_stage_of_a_collection, 0,
-                        2 * COUNT_OF(events));
+#endif
     tcase_add_test(tests, constructor_may_initialize_the_collector);
     tcase_add_test(tests, constructors_and_destructors_may_collect_beside_other_collections);
     tcase_add_test(tests, loader_callback_may_initialize_allocate_and_collect);
     tcase_add_loop_test(tests, collection_finishes_while_a_thread_holds_the_loaders_lock, 0,
                         ORIGINS);
+    if (ON_GLIBC) {
+        tcase_add_loop_test(tests, library_may_be_unloaded_at_any_stage_of_a_collection, 0,
+                            2 * COUNT_OF(events));
+        tcase_add_loop_test(tests, libraries_come_and_go_beside_collections, 0, MANNERS);
+    }
 }

@@ -1,5 +1,6 @@
 /* stacks.c - a thread may run on any stack: that stack is scanned, and so is the one it left. */
 #include "tests/safety/holding.h"
+#include "tests/support/system.h"
 
 #include <malloc.h>
 #include <signal.h>
@@ -13,7 +14,8 @@ enum { STACK_BYTES = 128 * 1024, GUARD_BYTES = 64 * 1024 };
 #define AUTODISARM ((int)(1U << 31))
 
 enum memory { MAPPED, MALLOCED, IN_HEAP, IN_POINTER_FREE_HEAP, IN_DATA, IN_OWN_STACK, MEMORIES };
-enum vehicle { SIGNAL_HANDLER, DISARMED_SIGNAL_HANDLER, COROUTINE, VEHICLES };
+enum vehicle { SIGNAL_HANDLER, DISARMED_SIGNAL_HANDLER, COROUTINE };
+enum { VEHICLES = COROUTINE + HAS_MAKECONTEXT };
 
 /* A thread leaves its own stack for another, holds objects on both, and does something there. */
 static struct {
@@ -39,8 +41,10 @@ static char *find_stack(enum memory memory, char *in_own_stack)
     case MAPPED:
         return map_between_guards(STACK_BYTES);
     case MALLOCED:
+#ifdef M_MMAP_THRESHOLD
         /* Otherwise a block of this size gets a mapping of its own. */
         mallopt(M_MMAP_THRESHOLD, 4 * STACK_BYTES);
+#endif
         return malloced = malloc(STACK_BYTES);
     case IN_HEAP:
         return GC_malloc(STACK_BYTES);
@@ -116,6 +120,11 @@ static NOINLINE void *take_trip(void *unused)
 
 static void plan_trip(int number, void (*errand)(void))
 {
+    /* musl's default has no room for a stack inside it. */
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, MIB);
+    ck_assert_int_eq(pthread_setattr_default_np(&attributes), 0);
     GC_INIT();
     trip.memory = number % MEMORIES;
     trip.vehicle = number / MEMORIES % VEHICLES;
@@ -277,10 +286,12 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, thread_collecting_from_another_stack_keeps_both, 0, trips * ORIGINS);
     tcase_add_loop_test(tests, main_thread_stopped_on_another_stack_keeps_both, 0, trips);
     tcase_add_loop_test(tests, main_thread_collecting_from_another_stack_keeps_both, 0, trips);
-    tcase_add_test(tests, thread_may_first_meet_the_collector_on_a_coroutine);
-    tcase_add_test(tests, collector_may_initialize_on_a_coroutine);
     tcase_add_loop_test(tests, stack_supplied_by_the_program_is_scanned_until_its_thread_ends, 0,
                         (MALLOCED + 1) * ORIGINS);
     tcase_add_test(tests, main_stack_is_scanned_however_far_it_grows);
     tcase_add_loop_test(tests, thread_with_a_small_stack_can_collect, 0, ORIGINS);
+    if (HAS_MAKECONTEXT) {
+        tcase_add_test(tests, thread_may_first_meet_the_collector_on_a_coroutine);
+        tcase_add_test(tests, collector_may_initialize_on_a_coroutine);
+    }
 }

@@ -1,6 +1,7 @@
 /* threads.c - any thread is stopped and scanned, may allocate, and may end in any way. */
 #include "tests/safety/holding.h"
 #include "tests/safety/list.h"
+#include "tests/support/system.h"
 
 #include <limits.h>
 #include <semaphore.h>
@@ -326,7 +327,9 @@ void add_tests(TCase *tests)
                         ENDINGS * ORIGINS);
     tcase_add_loop_test(tests, collector_is_not_a_cancellation_point, 0, ORIGINS);
     tcase_add_loop_test(tests, last_destructor_may_allocate_and_collect, 0, ORIGINS);
-    tcase_add_loop_test(tests, collections_go_on_after_the_main_thread_exits, 0, 2 * ORIGINS);
     tcase_add_test(tests, thread_that_unregistered_is_left_alone);
     tcase_add_test(tests, thousands_of_threads_each_keep_their_object);
+    /* In a forked child, musl 1.2.3 deadlocks once the main thread has exited. */
+    if (ON_GLIBC)
+        tcase_add_loop_test(tests, collections_go_on_after_the_main_thread_exits, 0, 2 * ORIGINS);
 }

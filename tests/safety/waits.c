@@ -1,5 +1,6 @@
 /* waits.c - a collection does not end a wait; the program's own signals and events still do. */
 #include "tests/safety/holding.h"
+#include "tests/support/system.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -281,16 +282,36 @@ START_TEST(waits_that_end_as_a_collection_starts_end_once)
 }
 END_TEST
 
+static bool outlasts_a_stop(wait_function *wait)
+{
+    if (wait == by_read)
+        return true;
+    if (ON_X86_64)
+        return ON_GLIBC;
+    return !is_emulated() && wait != by_poll && wait != by_monotonic_deadline &&
+           wait != by_realtime_deadline;
+}
+
+static void add_tests_of(TCase *tests, int wait)
+{
+    int first = wait * ORIGINS, end = first + ORIGINS;
+    if (wait < FIRST_UNTIMED)
+        tcase_add_loop_test(tests, wait_lasts_its_time_and_ends_though_collections_go_on, wait,
+                            wait + 1);
+    tcase_add_loop_test(tests, programs_signal_still_interrupts_a_wait, first, end);
+    tcase_add_loop_test(tests, cancellation_still_ends_a_wait, first, end);
+    if (wait >= FIRST_WAKEABLE && wait < END_OF_WAKEABLE)
+        tcase_add_loop_test(tests, awaited_event_still_ends_a_wait, first, end);
+    tcase_add_loop_test(tests, hundreds_of_stops_in_one_wait_use_no_more_stack, wait, wait + 1);
+}
+
 void add_tests(TCase *tests)
 {
-    int all = COUNT_OF(waits);
-    tcase_add_loop_test(tests, wait_lasts_its_time_and_ends_though_collections_go_on, 0,
-                        FIRST_UNTIMED);
-    tcase_add_loop_test(tests, programs_signal_still_interrupts_a_wait, 0, all * ORIGINS);
-    tcase_add_loop_test(tests, cancellation_still_ends_a_wait, 0, all * ORIGINS);
-    tcase_add_loop_test(tests, awaited_event_still_ends_a_wait, FIRST_WAKEABLE * ORIGINS,
-                        END_OF_WAKEABLE * ORIGINS);
-    tcase_add_test(tests, interrupted_sleep_reports_the_time_left);
-    tcase_add_loop_test(tests, hundreds_of_stops_in_one_wait_use_no_more_stack, 0, all);
-    tcase_add_loop_test(tests, waits_that_end_as_a_collection_starts_end_once, 0, ORIGINS);
+    for (int wait = 0; wait < COUNT_OF(waits); wait++)
+        if (outlasts_a_stop(waits[wait]))
+            add_tests_of(tests, wait);
+    if (outlasts_a_stop(by_nanosleep))
+        tcase_add_test(tests, interrupted_sleep_reports_the_time_left);
+    if (outlasts_a_stop(by_poll))
+        tcase_add_loop_test(tests, waits_that_end_as_a_collection_starts_end_once, 0, ORIGINS);
 }

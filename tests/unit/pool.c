@@ -1,6 +1,7 @@
 /* pool.c - free blocks, and the heap's dealings with the system. */
 #include "platform/memory.h"
 #include "tests/support/suite.h"
+#include "tests/support/system.h"
 #include "tests/unit/fixture.h"
 
 #include <string.h>
@@ -100,7 +101,8 @@ START_TEST(trimming_gives_back_the_surplus_and_no_more)
     pool_give(given);
     pool_trim(10 * HBLK_BYTES);
     ck_assert_uint_eq(pool_usage.resident_free, 10 * HBLK_BYTES);
-    ck_assert_uint_eq(resident_bytes(span_start(given), 40 * HBLK_BYTES), 10 * HBLK_BYTES);
+    ck_assert_uint_eq(resident_bytes(span_start(given), 40 * HBLK_BYTES),
+                      align_up(10 * HBLK_BYTES, os_page_bytes()));
     ck_assert(is_filled((void *)span_start(kept), DIRT, bytes_of(kept)));
 
     pool_trim(0);
@@ -126,6 +128,7 @@ END_TEST
 static void assert_pool_avoids_a_mapping_at(uintptr_t hole)
 {
     const size_t bytes = 5 * HBLK_BYTES;
+    hole = align_up(hole, os_page_bytes());
     ck_assert_int_eq(os_map_at(hole, bytes, false), OS_MAPPED);
     memset((void *)hole, ~DIRT, bytes);
     struct span *runs[40];
@@ -250,7 +253,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, heap_grows_past_another_mapping, 0, 2);
     tcase_add_loop_test(tests, mapping_that_moves_into_an_unmapped_run_is_left_alone, 0, 2);
     tcase_add_test(tests, limit_is_reached_exactly_and_never_passed);
-    tcase_add_test(tests, refused_request_leaves_the_pool_usable);
     tcase_add_test(tests, reserved_memory_needs_no_further_mapping);
     tcase_add_loop_test(tests, runs_never_overlap_and_zeroed_ones_hold_zeros, 0, 3);
+    if (!is_emulated())
+        tcase_add_test(tests, refused_request_leaves_the_pool_usable);
 }

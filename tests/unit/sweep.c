@@ -1,6 +1,7 @@
 /* sweep.c - which cells a sweep frees, and which span is used next. */
 #include "platform/memory.h"
 #include "tests/support/suite.h"
+#include "tests/support/system.h"
 #include "tests/unit/fixture.h"
 
 #include <string.h>
@@ -221,5 +222,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, uncollectable_object_lives_until_it_is_freed, KIND_UNCOLLECTABLE,
                         KIND_POINTER_FREE_UNCOLLECTABLE + 1);
     tcase_add_test(tests, cells_freed_by_hand_come_back_without_a_collection);
-    tcase_add_test(tests, sparse_span_gives_back_the_pages_that_no_object_touches);
+    if (os_page_bytes() < HBLK_BYTES)
+        tcase_add_test(tests, sparse_span_gives_back_the_pages_that_no_object_touches);
 }

@@ -1,5 +1,6 @@
-/* exit_call.c - unwind to the caller of exit, on x86-64. */
+/* exit_call.c - unwind to the caller of exit. */
 #include "platform/frames.h"
+#include "platform/linux/cpu.h"
 
 #include <stdlib.h>
 #include <unwind.h>
@@ -11,15 +12,15 @@ struct search {
 
 static _Unwind_Reason_Code look_at_frame(struct _Unwind_Context *context, void *argument)
 {
-    /* DWARF's numbers for rbx, rbp and r12 to r15. */
-    static const int preserved[OS_PRESERVED_REGISTERS] = {3, 6, 12, 13, 14, 15};
+    static const int preserved[] = {CPU_PRESERVED_REGISTERS};
+    _Static_assert(sizeof preserved <= sizeof(int[OS_PRESERVED_REGISTERS]), "too many");
     struct search *search = argument;
     if (!search->passed_exit) {
         search->passed_exit = _Unwind_GetRegionStart(context) == (uintptr_t)exit;
         return _URC_NO_REASON;
     }
     search->call.sp = _Unwind_GetCFA(context);
-    for (size_t i = 0; i < OS_PRESERVED_REGISTERS; i++)
+    for (size_t i = 0; i < sizeof preserved / sizeof *preserved; i++)
         search->call.registers[i] = _Unwind_GetGR(context, preserved[i]);
     return _URC_END_OF_STACK;
 }

@@ -4,11 +4,9 @@
  * any thread runs, an object on it may be unmapped.  The objects up to the loader's own entry came
  * with the program and never go.
  */
-#include "platform/glibc/internals.h"
+#include "platform/linux/libc.h"
 
-#include <dlfcn.h>
 #include <limits.h>
-#include <link.h>
 #include <sys/auxv.h>
 
 enum { MAX_HEADERS = 64, MAX_ATTEMPTS = 100 };
@@ -17,6 +15,7 @@ struct object {
     uintptr_t address; /* of its link_map */
     struct link_map map;
     enum os_lifetime lifetime;
+    size_t tls_rank;
     size_t header_count;
     ElfW(Phdr) headers[MAX_HEADERS];
     char name[PATH_MAX];
@@ -24,6 +23,33 @@ struct object {
 
 /* Static because the collecting thread may be on a small stack. */
 static struct object object;
+
+static size_t module_bytes[FIRST_UNSIZED_MODULE + 1];
+static size_t last_module;
+
+static size_t *bytes_of_module(size_t module)
+{
+    return &module_bytes[min_size(module, FIRST_UNSIZED_MODULE)];
+}
+
+size_t tls_last_module(void)
+{
+    return last_module;
+}
+
+size_t tls_module_bytes(size_t module)
+{
+    return *bytes_of_module(module);
+}
+
+static void note_tls_module(size_t bytes)
+{
+    size_t module = libc_tls_module(object.address, ++object.tls_rank, object.lifetime);
+    if (module == 0 || module > UINT16_MAX)
+        return; /* not numbered yet, or freed as it was read */
+    last_module = max_size(last_module, module);
+    *bytes_of_module(module) = max_size(*bytes_of_module(module), bytes);
+}
 
 static const ElfW(Phdr) * find_header(uint32_t type)
 {
@@ -59,9 +85,8 @@ static bool read_headers(bool is_program)
 {
     if (is_program)
         return read_headers_at(getauxval(AT_PHDR), getauxval(AT_PHNUM), OS_LASTING);
-    struct dl_find_object found;
-    if (_dl_find_object(object.map.l_ld, &found) == 0 &&
-        read_headers_of_file((uintptr_t)found.dlfo_map_start, object.lifetime))
+    uintptr_t start = libc_object_start(object.address, &object.map, object.lifetime);
+    if (start != 0 && read_headers_of_file(start, object.lifetime))
         return true;
     /* It is still being loaded, or has gaps.  Nearly every library is linked at address zero. */
     return read_headers_of_file(object.map.l_addr, OS_FLEETING);
@@ -79,8 +104,8 @@ static const char *read_name(void)
 static void visit_object(os_segment_visitor *visit, bool is_program)
 {
     const ElfW(Phdr) *tls = find_header(PT_TLS), *relro = find_header(PT_GNU_RELRO);
-    if (tls != NULL)
-        tls_modules_add(object.address, tls->p_memsz, object.lifetime);
+    if (tls != NULL && (tls->p_memsz > 0 || !is_program))
+        note_tls_module(tls->p_memsz);
     const char *name = is_program ? "" : read_name();
     for (size_t i = 0; i < object.header_count; i++) {
         const ElfW(Phdr) *header = &object.headers[i];
@@ -102,6 +127,7 @@ static bool visit_namespace(const struct r_debug *space, os_segment_visitor *vis
     bool unsettled = others_run || space->r_state != RT_CONSISTENT;
     enum os_lifetime late_lifetime = unsettled ? OS_FLEETING : OS_LASTING;
     object.lifetime = is_first ? OS_LASTING : late_lifetime;
+    object.tls_rank = 0;
     for (uintptr_t at = (uintptr_t)space->r_map, previous = 0; at != 0;) {
         object.address = at;
         if (!peek(&object.map, at, sizeof object.map, object.lifetime))
@@ -113,7 +139,7 @@ static bool visit_namespace(const struct r_debug *space, os_segment_visitor *vis
         bool is_program = is_first && previous == 0;
         if (read_headers(is_program))
             visit_object(visit, is_program);
-        if (object.map.l_addr == space->r_ldbase && !is_program)
+        if (space->r_ldbase == (is_program ? 0 : object.map.l_addr))
             object.lifetime = late_lifetime;
         previous = at;
         at = (uintptr_t)object.map.l_next;
@@ -121,22 +147,13 @@ static bool visit_namespace(const struct r_debug *space, os_segment_visitor *vis
     return true;
 }
 
-/* _r_debug may be a stale copy in the program; the loader leaves the real address in DT_DEBUG. */
-static const struct r_debug_extended *first_namespace(void)
-{
-    const ElfW(Dyn) *entry = _r_debug.r_map->l_ld;
-    for (; entry != NULL && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr != 0)
-            return (const struct r_debug_extended *)entry->d_un.d_ptr;
-    return (const struct r_debug_extended *)&_r_debug;
-}
-
 void os_visit_segments(os_segment_visitor *visit, bool others_run)
 {
-    tls_modules_clear();
-    const struct r_debug_extended *first = first_namespace(), *space = first;
-    for (; space != NULL; space = space->base.r_version >= 2 ? space->r_next : NULL)
+    for (; last_module > 0; last_module--)
+        *bytes_of_module(last_module) = 0;
+    const struct r_debug *first = libc_first_namespace();
+    for (const struct r_debug *space = first; space != NULL; space = libc_next_namespace(space))
         for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++)
-            if (visit_namespace(&space->base, visit, space == first, others_run))
+            if (visit_namespace(space, visit, space == first, others_run))
                 break;
 }
