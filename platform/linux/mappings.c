@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -156,7 +157,14 @@ void os_visit_written(const struct os_mapping *mapping, void (*visit)(struct ran
 
 bool os_reads_protected_pages(void)
 {
-    return survey.memory >= 0;
+    /* A kernel may be set to refuse it. */
+    void *page = mmap(NULL, os_page_bytes(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char byte;
+    if (page == MAP_FAILED)
+        return false;
+    bool reads = os_read_memory(&byte, (uintptr_t)page, 1) == 1;
+    os_unmap(page, os_page_bytes());
+    return reads;
 }
 
 size_t os_read_memory(void *target, uintptr_t source, size_t bytes)

@@ -32,6 +32,10 @@ struct attempt {
 static volatile unsigned forbidden;
 static size_t inherited_filters;
 
+/* Each side sets its own word and then reads the other's, with full barriers. */
+static volatile unsigned stopping, holding_off;
+static volatile AO_t held_off_at;
+
 static struct {
     size_t soon_at, surely_at; /* bytes in use */
     uint64_t not_before;
@@ -47,6 +51,24 @@ void scan_forbid(void)
 {
     AO_int_store(&forbidden, true);
     os_forgo_huge_pages();
+}
+
+void scan_hold_off(void)
+{
+    AO_store(&held_off_at, os_now());
+    AO_int_fetch_and_add1_full(&holding_off);
+    while (AO_int_load_full(&stopping))
+        os_wait(&stopping, true, MILLISECOND);
+}
+
+void scan_allow(void)
+{
+    AO_int_fetch_and_sub1_full(&holding_off);
+}
+
+static bool is_held_off(void)
+{
+    return AO_int_load_full(&holding_off) > 0 && os_now() - AO_load(&held_off_at) < 10 * SECOND;
 }
 
 static void stop_and_work(uintptr_t sp, void *context)
@@ -86,7 +108,12 @@ const char *scan_run(scan_work *work, struct findings *findings)
     sigset_t all, saved;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &saved);
-    os_call_with_registers_saved(stop_and_work, &attempt);
+    AO_int_store_full(&stopping, true);
+    if (is_held_off())
+        attempt.doubt = "another collector has stopped a thread";
+    else
+        os_call_with_registers_saved(stop_and_work, &attempt);
+    AO_int_store_release(&stopping, false);
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
     return attempt.doubt;
 }
@@ -162,6 +189,6 @@ static bool is_due(void)
 
 void scan_if_due(void)
 {
-    if (unlikely(is_due()))
+    if (unlikely(is_due()) && !is_held_off())
         scan_now();
 }

@@ -58,6 +58,35 @@ int pthread_sigqueue(pthread_t thread, int number, union sigval value)
     return NEXT(pthread_sigqueue)(thread, number, value);
 }
 
+static int (*next_sigsuspend)(const sigset_t *mask);
+
+/* Ahead of time, since sigsuspend is called in signal handlers. */
+__attribute__((constructor)) static void find_sigsuspend(void)
+{
+    next_sigsuspend = NEXT(sigsuspend);
+}
+
+static bool blocks_most_signals(const sigset_t *mask)
+{
+    const int ordinary_signals = 31;
+    int blocked = 0;
+    for (int number = 1; number <= ordinary_signals; number++)
+        blocked += sigismember(mask, number) == 1;
+    return blocked > ordinary_signals / 2;
+}
+
+/* This is how another collector parks threads, and libgc hangs if a stray signal wakes one. */
+int sigsuspend(const sigset_t *mask)
+{
+    bool parks = blocks_most_signals(mask);
+    if (parks)
+        scan_hold_off();
+    int result = next_sigsuspend(mask);
+    if (parks)
+        scan_allow();
+    return result;
+}
+
 int mq_notify(mqd_t queue, const struct sigevent *event)
 {
     if (event != NULL)

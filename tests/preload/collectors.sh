@@ -23,6 +23,4 @@ compile -c -o "$scratch/program.o" "$srcdir/tests/preload/collector_program.c" |
     fail "collector_program.c does not build"
 check shared "$libraries/libgleaner.so" -Wl,-rpath,"$libraries" || fail "it does not link"
 check static libgleaner.a || fail "it does not link statically"
-# libgc 8.2.2 miscounts its threads, if it retries signals, when a scan wakes one from sigsuspend.
-export GC_RETRY_SIGNALS=0
 check libgc -lgc || skip "libgc is not installed"
