@@ -37,6 +37,8 @@ links_statically() {
     $CC threads.c -o static $(pkg-config --cflags gleaner) "$libdir/libgleaner.a" -pthread
     ! ldd static | grep libgleaner || fail "the program needs the shared library"
     ./static
+    $CC -static threads.c -o fully_static $(pkg-config --static --cflags --libs gleaner)
+    ./fully_static
 }
 
 archive_defines_only_public_names() {
