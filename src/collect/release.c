@@ -4,7 +4,6 @@
 #include "src/base/message.h"
 #include "src/collect/allocate.h"
 #include "src/collect/growth.h"
-#include "src/collect/observer.h"
 #include "src/heap/sweep.h"
 #include "src/record/sampler.h"
 #include "src/runtime/finalizers.h"
@@ -35,14 +34,18 @@ struct cell find_object_or_stop(uintptr_t address, const char *call)
     return cell;
 }
 
-static void drop_annotations(struct cell cell)
+NOINLINE static void drop_attachments(struct cell cell)
 {
-    if (!AO_char_load(&cell.header->annotated))
-        return;
     finalizer_swap(cell, &(struct finalizer){0});
     links_forget_within((struct range){cell.start, cell.start + cell_bytes(cell)});
     guards_remove(cell);
-    if (observer_samples)
+}
+
+ALWAYS_INLINE void drop_annotations(struct cell cell)
+{
+    if (AO_char_load(&cell.header->annotated) & HAS_ATTACHMENTS)
+        drop_attachments(cell);
+    if (may_be_sampled(cell))
         sampler_forget(cell.start);
 }
 
@@ -77,7 +80,7 @@ void release_to_heap(struct cell cell)
 void release_slowly(struct cell cell)
 {
     unsigned kind = cell.header->kind, size_class = cell.header->size_class;
-    struct thread *self = thread_attach();
+    struct thread *self = likely(this_thread != &absent_thread) ? this_thread : thread_attach();
     if (self != NULL)
         count_freed(&self->supply, kind, cell_bytes(cell));
     /* A client's mark procedure would not understand a cell on the list. */

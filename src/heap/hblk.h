@@ -38,7 +38,7 @@ struct hblk {
     uint32_t cell_bytes;
     uint8_t kind;
     uint8_t size_class;
-    uint8_t annotated; /* an object that starts in this block may have a finalizer or the like */
+    uint8_t annotated; /* an object that starts here may have a finalizer, a sample or the like */
 };
 
 enum span_status {
@@ -190,12 +190,20 @@ static inline void cell_set_state(struct cell cell, uint8_t state)
     AO_char_store(cell.state, state);
 }
 
+/* The other bits of `annotated` are the sampler's. */
+enum { HAS_ATTACHMENTS = 1 };
+
+static inline uint8_t *annotations_at(uintptr_t address)
+{
+    return &heap.headers[(address - heap.base) >> HBLK_SHIFT].annotated;
+}
+
 /* Makes freeing the object take the slow path, which drops what is attached to it. */
 static inline void cell_annotate(struct cell cell)
 {
-    uint8_t *annotated = &heap.headers[(cell.start - heap.base) >> HBLK_SHIFT].annotated;
-    if (!AO_char_load(annotated))
-        AO_char_store(annotated, true);
+    uint8_t *annotated = annotations_at(cell.start);
+    if (!(AO_char_load(annotated) & HAS_ATTACHMENTS))
+        AO_char_or(annotated, HAS_ATTACHMENTS);
 }
 
 /* Whether it holds an object that no collection has found dead.  Without the allocation lock, a

@@ -9,7 +9,7 @@
 #include "src/record/root_names.h"
 #include "src/runtime/roots.h"
 
-enum { STEPS_AT_EACH_END = 12, BYTES_FOR_EACH_OBJECT = 256 /* of the budget */ };
+enum { STEPS_AT_EACH_END = 12, BYTES_FOR_EACH_OBJECT = 128 /* of the budget */ };
 
 /* A vector this large is unmapped when released, and leaves no addresses for a later scan. */
 enum { OWN_MAPPING_BYTES = 64 << 10 };

@@ -6,7 +6,7 @@
 #include "src/runtime/thread.h"
 
 /* A program that has allocated little is sampled more closely. */
-enum { LEAST_INTERVAL = 4 << 10, MOST_INTERVAL = 256 << 10, SAMPLES_FOR_EACH_DOUBLING = 256 };
+enum { LEAST_INTERVAL = 16 << 10, MOST_INTERVAL = 256 << 10, SAMPLES_FOR_EACH_DOUBLING = 256 };
 
 struct sample {
     size_t weight; /* in bytes; zero for an object that stands only for itself */
@@ -29,12 +29,25 @@ static void draw_gap(struct sampling *sampling)
         (is_first ? 0 : sampling->interval / 2) + (sampling->random >> 32) % sampling->interval;
 }
 
+static bool flag_sample(uintptr_t object, void *sample, void *unused)
+{
+    (void)sample, (void)unused;
+    if (!(AO_char_load(annotations_at(object)) & sample_bit(object)))
+        AO_char_or(annotations_at(object), sample_bit(object));
+    return true;
+}
+
+static void unflag_block(uintptr_t object)
+{
+    AO_char_and(annotations_at(object), HAS_ATTACHMENTS);
+}
+
 static void keep_sample(struct cell cell, size_t weight, struct os_caller caller)
 {
     bool is_new, in_full = recorder_unwinding() == UNWIND_ALWAYS;
     unsigned stack = in_full ? call_stack_unwind(caller) : call_stack_find(caller, true);
-    cell_annotate(cell);
     address_lock(cell.start);
+    flag_sample(cell.start, NULL, NULL);
     struct sample *sample = address_map_obtain(&samples, cell.start, &is_new);
     if (sample != NULL)
         *sample = (struct sample){weight, stack};
@@ -115,20 +128,30 @@ void sampler_note_batch(void *list, struct os_caller caller)
 void sampler_forget(uintptr_t object)
 {
     address_lock(object);
-    address_map_remove(&samples, object);
+    bool was_sampled = address_map_remove(&samples, object);
     address_unlock(object);
+    if (!was_sampled)
+        return;
+    uintptr_t block = align_down(object, HBLK_BYTES);
+    unflag_block(block);
+    address_map_filter_range(&samples, (struct range){block, block + HBLK_BYTES}, flag_sample,
+                             NULL);
 }
 
 static bool survives(uintptr_t object, void *sample, void *unused)
 {
     (void)sample;
     (void)unused;
-    return address_survives(object);
+    if (address_survives(object))
+        return true;
+    unflag_block(object);
+    return false;
 }
 
 void sampler_drop_dead(void)
 {
     address_map_filter(&samples, survives, NULL);
+    address_map_filter(&samples, flag_sample, NULL);
 }
 
 static bool count_if_marked(uintptr_t object, void *value, void *unused)
@@ -152,6 +175,6 @@ void sampler_count_live(void)
 struct provenance sampler_provenance_of(struct cell cell)
 {
     const struct sample *sample =
-        cell.header->annotated ? address_map_find(&samples, cell.start) : NULL;
+        may_be_sampled(cell) ? address_map_find(&samples, cell.start) : NULL;
     return (struct provenance){sample ? sample->stack : 0, cell_bytes(cell)};
 }

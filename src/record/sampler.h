@@ -13,6 +13,17 @@
 #include "platform/calls.h"
 #include "src/record/paths.h"
 
+/* Each sample sets one of seven bits in its block's header, so most frees need no look at it. */
+static inline uint8_t sample_bit(uintptr_t object)
+{
+    return (uint8_t)(2 << ((object * 0x9e3779b97f4a7c15 >> 56) * 7 >> 8));
+}
+
+static inline bool may_be_sampled(struct cell cell)
+{
+    return AO_char_load(&cell.header->annotated) & sample_bit(cell.start);
+}
+
 /* Straight after the slow path has allocated.  `opened_window` says that the rest of the cache's
  * window will go out by the fast path. */
 void sampler_note_object(void *object, bool opened_window, struct os_caller caller);

@@ -61,6 +61,13 @@ SITE void keep_registered(void)
 SITE void free_by_hand(void)
 {
     GC_free(GC_malloc_atomic(HELD_BYTES - 1));
+    void **list = NULL;
+    for (size_t bytes = 0; bytes < HELD_BYTES; bytes += NODE_BYTES)
+        list = link_to(GC_malloc(NODE_BYTES - 1), list);
+    for (void **next; list != NULL; list = next) {
+        next = *list;
+        GC_free(list);
+    }
 }
 
 SITE static void wipe_stack(void)
@@ -71,16 +78,19 @@ SITE static void wipe_stack(void)
 
 static void hold(void)
 {
+    /* Its cells are used again before any collection could drop their samples. */
+    GC_disable();
+    free_by_hand();
     /* The two sites take turns in one size class, which a careless sampler cannot tell apart. */
     for (size_t bytes = 0; bytes < HELD_BYTES; bytes += NODE_BYTES) {
         drop_node();
         keep_node();
     }
+    GC_enable();
     for (size_t bytes = 0; bytes < HELD_BYTES;)
         keep_batch(&bytes);
     keep_uncollectable();
     keep_registered();
-    free_by_hand();
     keep_in_thread();
     dropped = NULL;
 }
