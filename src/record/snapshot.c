@@ -91,8 +91,11 @@ static size_t search_budget(void)
 {
     if (current_reason == SNAPSHOT_REQUEST)
         return SIZE_MAX;
-    uint64_t earning_time = began_at - (current_reason == SNAPSHOT_EXIT ? 0 : ended_at);
-    return LEAST_SEARCHED_OBJECTS + earning_time / NANOSECONDS_FOR_EACH_OBJECT;
+    /* The last one is what a short run's report shows, so it may take some tens of milliseconds. */
+    const size_t least_at_exit = 512 << 10;
+    if (current_reason == SNAPSHOT_EXIT)
+        return least_at_exit + began_at / NANOSECONDS_FOR_EACH_OBJECT;
+    return LEAST_SEARCHED_OBJECTS + (began_at - ended_at) / NANOSECONDS_FOR_EACH_OBJECT;
 }
 
 void snapshot_end(provenance_finder *provenance_of, uint64_t other_time)
