@@ -2,6 +2,7 @@
 #include "src/record/call_stacks.h"
 #include "src/record/modules.h"
 #include "tests/support/suite.h"
+#include "tests/support/system.h"
 
 #include <alloca.h>
 #include <gc.h>
@@ -108,7 +109,7 @@ START_TEST(the_program_is_a_module_with_an_absolute_path)
     ck_assert_uint_eq(module_at((uintptr_t)path), 0);
 
     unsigned libc = module_at((uintptr_t)strerror(0));
-    ck_assert_ptr_nonnull(strstr(module_numbered(libc)->path, "/libc.so"));
+    ck_assert_ptr_nonnull(strstr(module_numbered(libc)->path, ON_GLIBC ? "/libc.so" : "musl"));
     ck_assert_uint_gt(module_numbered(libc)->build_id_bytes, 0);
 }
 END_TEST

@@ -217,7 +217,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, loader_callback_may_initialize_allocate_and_collect);
     tcase_add_loop_test(tests, collection_finishes_while_a_thread_holds_the_loaders_lock, 0,
                         ORIGINS);
-    if (ON_GLIBC) {
+    if (ON_GLIBC && !is_emulated()) {
         tcase_add_loop_test(tests, library_may_be_unloaded_at_any_stage_of_a_collection, 0,
                             2 * COUNT_OF(events));
         tcase_add_loop_test(tests, libraries_come_and_go_beside_collections, 0, MANNERS);

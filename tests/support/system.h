@@ -32,7 +32,8 @@ static inline bool is_linked_statically(void)
     return getauxval(AT_BASE) == 0;
 }
 
-/* qemu-user also ignores memory limits, and cannot start threads after some forks. */
+/* qemu-user also ignores memory limits, lacks process_vm_readv, and cannot start a thread in the
+ * child of a process that had several. */
 static inline bool is_emulated(void)
 {
     return syscall(SYS_restart_syscall) != 0 && errno == ENOSYS;
