@@ -4,9 +4,6 @@
 partial_link = -r -nostdlib \
     $(if $(findstring clang,$(shell $(CC) --version)),,-flinker-output=nolto-rel)
 
-# It would also merge the preload's constructors, and drop the argument that holds the environment.
-src/preload/%.lo: private override CFLAGS += -fno-lto
-
 consumer_environment = CC='$(CC)' CXX='$(CXX)' srcdir='$(abs_srcdir)'
 
 installcheck-local:

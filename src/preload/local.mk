@@ -11,7 +11,8 @@ libgleaner_malloc_la_SOURCES = platform/mappings.h platform/streams.h platform/g
     src/preload/scan.h src/preload/setup.c src/preload/setup.h src/preload/stash.c src/preload/stash.h \
     src/preload/statistics.c \
     src/preload/survey.c src/preload/survey.h src/preload/trace.c src/preload/trace.h \
-    src/preload/verdict.c src/preload/verdict.h src/preload/watched_calls.c src/preload/wide.h
+    src/preload/verdict.c src/preload/verdict.h src/preload/watched_calls.c \
+    src/preload/watched_calls.h src/preload/wide.h
 libgleaner_malloc_la_SOURCES += platform/frames.h platform/linux/exit_call.c src/preload/census.c \
     src/preload/census.h src/preload/leaks.c src/preload/leaks.h src/preload/leaks_trace.c \
     src/preload/leaks_trace.h

@@ -10,6 +10,7 @@
 #include "src/preload/census.h"
 #include "src/preload/scan.h"
 #include "src/preload/trace.h"
+#include "src/preload/watched_calls.h"
 #include "src/record/recorder.h"
 
 #include <sys/stat.h>
@@ -92,7 +93,8 @@ static void finish_fork_in_child(void)
 }
 
 /* The library is initialized before all others, so their handlers run outside these, as they run
- * outside libc's own for its malloc. */
+ * outside libc's own for its malloc.  This must be its only constructor: link-time optimization
+ * merges several into one that takes no arguments. */
 __attribute__((constructor)) static void start(int count, char **arguments, char **environment)
 {
     (void)count, (void)arguments;
@@ -102,6 +104,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     os_redirect_libc_functions("malloc free calloc realloc reallocarray cfree free_sized "
                                "free_aligned_sized aligned_alloc memalign posix_memalign valloc "
                                "pvalloc malloc_usable_size");
+    watched_calls_init();
     pthread_atfork(prepare_fork, finish_fork_in_parent, finish_fork_in_child);
     WITH_ALLOC_LOCK(census_start());
 }

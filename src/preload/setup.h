@@ -2,7 +2,7 @@
  *
  * Job:       set up the heap at the first call, from whichever thread makes it, and see it safely
  *            through fork.
- * Invariant: nothing here allocates or starts a thread, since libc itself may be the caller.
+ * Invariant: the first call neither allocates nor starts a thread, since libc may be its caller.
  * Locking:   takes the allocation lock.  The settings do not change after start-up.
  */
 #ifndef PRELOAD_SETUP_H

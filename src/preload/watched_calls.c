@@ -1,4 +1,5 @@
-/* watched_calls.c - libc calls that a scan must know of, passed on unchanged. */
+#include "src/preload/watched_calls.h"
+
 #include "src/heap/hblk.h"
 #include "src/preload/scan.h"
 
@@ -60,8 +61,7 @@ int pthread_sigqueue(pthread_t thread, int number, union sigval value)
 
 static int (*next_sigsuspend)(const sigset_t *mask);
 
-/* Ahead of time, since sigsuspend is called in signal handlers. */
-__attribute__((constructor)) static void find_sigsuspend(void)
+void watched_calls_init(void)
 {
     next_sigsuspend = NEXT(sigsuspend);
 }
