@@ -35,7 +35,7 @@ heap_sources = src/heap/hblk.c src/heap/hblk.h src/heap/kind.c src/heap/kind.h s
     src/heap/pool.h src/heap/size_class.c src/heap/size_class.h src/heap/spans.c src/heap/spans.h \
     src/heap/sweep.c src/heap/sweep.h
 mark_sources = src/mark/descriptor.c src/mark/descriptor.h src/mark/mark.c src/mark/mark.h \
-    src/mark/marker.c src/mark/marker.h src/mark/team.c src/mark/team.h
+    src/mark/marker.c src/mark/marker.h src/mark/reached.h src/mark/team.c src/mark/team.h
 runtime_sources = src/runtime/cache.c src/runtime/cache.h src/runtime/finalizers.c \
     src/runtime/finalizers.h src/runtime/guards.c src/runtime/guards.h src/runtime/helper_thread.c \
     src/runtime/helper_thread.h src/runtime/links.c src/runtime/links.h src/runtime/need.c src/runtime/need.h \

@@ -2,7 +2,6 @@
 #include "platform/linux/text_file.h"
 #include "platform/mappings.h"
 
-#include <dirent.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +13,12 @@ struct search {
     const char *key; /* the word follows it, in hexadecimal */
     void (*visit)(uintptr_t word);
     size_t lines;
+};
+
+struct listing {
+    int folder;
+    void (*visit)(uintptr_t word);
+    const char *doubt;
 };
 
 static bool read_word(char *line, void *context)
@@ -40,21 +45,19 @@ static const char *visit_descriptor(int folder, const char *number, void (*visit
     return search.lines > 0 ? NULL : "the user data of epoll cannot be read";
 }
 
+static bool read_descriptor(char *number, void *context)
+{
+    struct listing *listing = context;
+    listing->doubt = visit_descriptor(listing->folder, number, listing->visit);
+    return listing->doubt != NULL;
+}
+
 static const char *visit_descriptors(void (*visit)(uintptr_t))
 {
-    static _Alignas(struct dirent) char entries[8 * KIB];
-    int folder = file_open("/proc/thread-self/fd");
-    const char *doubt = NULL;
-    long filled;
-    while ((filled = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
-        for (long at = 0; doubt == NULL && at < filled;) {
-            const struct dirent *entry = (void *)(entries + at);
-            doubt = visit_descriptor(folder, entry->d_name, visit);
-            at += entry->d_reclen;
-        }
-    }
-    file_close(folder);
-    return filled < 0 ? "the open descriptors cannot be listed" : doubt;
+    struct listing listing = {file_open("/proc/thread-self/fd"), visit, NULL};
+    bool listed = folder_read(listing.folder, read_descriptor, &listing);
+    file_close(listing.folder);
+    return listed ? listing.doubt : "the open descriptors cannot be listed";
 }
 
 const char *os_visit_kernel_words(void (*visit)(uintptr_t word))

@@ -4,7 +4,6 @@
 #include "platform/linux/text_file.h"
 #include "platform/memory.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -70,19 +69,18 @@ static bool is_device(const char *name)
            (starts_with(name, "/dev/") && !is_in_memory(name) && !strstr(name, "hugepages"));
 }
 
-/* A line is "low-high rwxp offset device inode name". */
 static bool read_mapping(char *line, void *context)
 {
     struct listing *listing = context;
-    struct os_mapping mapping = {.range.low = strtoul(line, &line, 16)};
-    mapping.range.high = strtoul(line + 1, &line, 16);
-    mapping.readable = line[1] == 'r';
-    mapping.writable = line[2] == 'w';
-    mapping.shared = line[4] == 's';
-    for (int field = 0; field < 4; field++)
-        line += 1 + strcspn(line + 1, " ");
-    const char *name = line + strspn(line, " ");
-    mapping.on_disk = !is_in_memory(name);
+    struct maps_line parts = maps_line_parse(line);
+    const char *name = parts.name;
+    struct os_mapping mapping = {
+        .range = parts.range,
+        .readable = parts.access[0] == 'r',
+        .writable = parts.access[1] == 'w',
+        .shared = parts.access[3] == 's',
+        .on_disk = !is_in_memory(name),
+    };
     const char *name_end = name + excess(strlen(name), sizeof mapping.name - 1);
     memcpy(mapping.name, name_end, strlen(name_end) + 1);
 

@@ -3,8 +3,6 @@
 #include "platform/memory.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -50,8 +48,7 @@ size_t os_copy_readable(void *target, uintptr_t source, size_t bytes)
 static bool find_mapping_end(char *line, void *context)
 {
     uintptr_t *address = context;
-    const char *dash = strchr(line, '-');
-    uintptr_t end = dash ? strtoul(dash + 1, NULL, 16) : 0;
+    uintptr_t end = maps_line_parse(line).range.high;
     if (end <= *address)
         return false;
     *address = end;

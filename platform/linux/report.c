@@ -55,15 +55,6 @@ size_t os_read_file(const char *path, char *text, size_t capacity)
     return got > 0 ? (size_t)got : 0;
 }
 
-static const char *skip_fields(const char *text, int count)
-{
-    for (; count > 0; count--) {
-        text += strcspn(text, " ");
-        text += strspn(text, " ");
-    }
-    return text;
-}
-
 size_t os_resident_bytes(void)
 {
     char text[128] = "";
@@ -99,12 +90,10 @@ static char mapping_name[PATH_MAX];
 
 static bool take_name_if_holding(char *line, void *address)
 {
-    char *rest;
-    struct range mapping = {strtoull(line, &rest, 16), 0};
-    mapping.high = strtoull(rest + 1, NULL, 16);
-    if (!range_holds(mapping, *(uintptr_t *)address))
+    struct maps_line mapping = maps_line_parse(line);
+    if (!range_holds(mapping.range, *(uintptr_t *)address))
         return false;
-    snprintf(mapping_name, sizeof mapping_name, "%s", skip_fields(line, 5));
+    snprintf(mapping_name, sizeof mapping_name, "%s", mapping.name);
     return true;
 }
 

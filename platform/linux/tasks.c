@@ -3,7 +3,6 @@
 #include "platform/linux/text_file.h"
 #include "platform/threads.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -32,21 +31,18 @@ size_t os_count_threads(void)
     return stat(TASKS, &folder) == 0 ? excess(folder.st_nlink, 2) : 0;
 }
 
+static bool visit_task(char *name, void *visit)
+{
+    (*(void (**)(pid_t))visit)((pid_t)strtol(name, NULL, 10));
+    return false;
+}
+
 void os_list_threads(void (*visit)(pid_t tid))
 {
-    static _Alignas(struct dirent) char entries[8 * KIB];
     int folder = file_open(TASKS);
     if (folder < 0)
         return;
-    ssize_t filled;
-    while ((filled = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
-        for (ssize_t at = 0; at < filled;) {
-            const struct dirent *entry = (void *)(entries + at);
-            if (entry->d_name[0] != '.')
-                visit((pid_t)strtol(entry->d_name, NULL, 10));
-            at += entry->d_reclen;
-        }
-    }
+    folder_read(folder, visit_task, &visit);
     file_close(folder);
 }
 

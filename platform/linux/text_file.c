@@ -1,5 +1,6 @@
 #include "platform/linux/text_file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -74,4 +75,35 @@ size_t file_number(const char *path, const char *key, size_t fallback)
     struct number_search search = {key, fallback};
     file_find_line(path, read_number, &search);
     return search.number;
+}
+
+bool folder_read(int folder, line_reader *reader, void *context)
+{
+    static _Alignas(struct dirent) char entries[8 * KIB];
+    long filled;
+    while ((filled = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
+        for (long at = 0; at < filled;) {
+            struct dirent *entry = (void *)(entries + at);
+            if (entry->d_name[0] != '.' && reader(entry->d_name, context))
+                return true;
+            at += entry->d_reclen;
+        }
+    }
+    return filled == 0;
+}
+
+const char *skip_fields(const char *text, int count)
+{
+    for (; count > 0; count--) {
+        text += strcspn(text, " ");
+        text += strspn(text, " ");
+    }
+    return text;
+}
+
+struct maps_line maps_line_parse(const char *line)
+{
+    char *dash;
+    uintptr_t low = strtoul(line, &dash, 16), high = *dash ? strtoul(dash + 1, NULL, 16) : 0;
+    return (struct maps_line){{low, high}, skip_fields(line, 1), skip_fields(line, 5)};
 }

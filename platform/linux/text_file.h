@@ -2,7 +2,8 @@
  *
  * Job:       open a file and pass on its lines.
  * Invariant: no call allocates or is a cancellation point, and no descriptor stays open.
- * Locking:   the allocation lock guards the one buffer, so readers do not nest.
+ * Locking:   the allocation lock guards one buffer for lines and one for names, so like readers
+ *            do not nest.
  */
 #ifndef PLATFORM_LINUX_TEXT_FILE_H
 #define PLATFORM_LINUX_TEXT_FILE_H
@@ -15,6 +16,19 @@ typedef bool line_reader(char *line, void *context);
 /* Opens for reading; negative on failure. */
 int file_open(const char *path);
 void file_close(int descriptor);
+
+/* Passes on the names in an open folder until the reader stops.  False if it cannot be read. */
+bool folder_read(int folder, line_reader *reader, void *context);
+
+const char *skip_fields(const char *text, int count);
+
+/* A line of the list of mappings: "low-high rwxp offset device inode name". */
+struct maps_line {
+    struct range range;
+    const char *access, *name;
+};
+
+struct maps_line maps_line_parse(const char *line);
 
 /* Returns whether the reader stopped at a line. */
 bool file_find_line(const char *path, line_reader *reader, void *context);

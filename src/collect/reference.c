@@ -1,10 +1,9 @@
 #include "src/collect/reference.h"
 
-#include "platform/memory.h"
 #include "src/base/address_map.h"
 #include "src/base/message.h"
 #include "src/base/vector.h"
-#include "src/heap/size_class.h"
+#include "src/mark/reached.h"
 
 struct visit {
     uintptr_t object;
@@ -12,8 +11,7 @@ struct visit {
     bool from_root;
 };
 
-static uint8_t *reached; /* a bit for each granule of the heap */
-static size_t reached_bytes;
+static struct reached reached;
 static struct vector visits; /* of struct visit: every object reached, in order */
 static struct range current_object;
 
@@ -25,39 +23,31 @@ bool reference_begin(bool marks_were_kept)
     kept_marks = marks_were_kept;
     if (kept_marks && some_are_forgotten)
         return false;
-    reached_bytes = (heap_blocks() + 1) * (HBLK_BYTES / GRANULE_BYTES / 8);
-    reached = os_map(reached_bytes);
-    return reached != NULL;
+    return reached_open(&reached);
 }
 
 void reference_end(void)
 {
-    if (reached != NULL)
-        os_unmap(reached, reached_bytes);
-    reached = NULL;
+    reached_close(&reached);
     current_object = (struct range){0};
     vector_release(&visits);
 }
 
 bool reference_reached(struct cell cell)
 {
-    size_t granule = (cell.start - heap.base) / GRANULE_BYTES;
-    return reached[granule / 8] >> granule % 8 & 1;
+    return reached_has(&reached, cell.start);
 }
 
 void reference_record_unscanned(struct cell cell)
 {
-    size_t granule = (cell.start - heap.base) / GRANULE_BYTES;
-    if (reached != NULL)
-        reached[granule / 8] |= (uint8_t)(1 << granule % 8);
+    if (reached.bits != NULL)
+        reached_add(&reached, cell.start);
 }
 
 static void reach(uintptr_t word, enum pointer_rule rule, uintptr_t source, bool from_root)
 {
     struct cell cell;
-    if (!cell_find(word, &cell) || AO_char_load(cell.state) == CELL_FREE || reference_reached(cell))
-        return;
-    if (rule_checks_displacements(rule) && !displacement_is_valid(word - cell.start))
+    if (!word_holds_object(word, rule, &cell) || reference_reached(cell))
         return;
     /* Without memory, less is checked. */
     if (VECTOR_APPEND(&visits, struct visit, cell.start, source, from_root))
@@ -66,7 +56,7 @@ static void reach(uintptr_t word, enum pointer_rule rule, uintptr_t source, bool
 
 void reference_record_roots(struct range words, enum pointer_rule rule)
 {
-    for (uintptr_t at = words.low; reached != NULL && at < words.high; at += WORD_BYTES)
+    for (uintptr_t at = words.low; reached.bits != NULL && at < words.high; at += WORD_BYTES)
         reach(*(const any_word *)at, rule, at, true);
 }
 
@@ -141,7 +131,7 @@ static void trace_object(struct cell cell)
 
 void reference_trace(void)
 {
-    if (reached == NULL)
+    if (reached.bits == NULL)
         return;
     FOR_EACH_SPAN (SPANS_UNCOLLECTABLE, span)
         for (size_t slot = 0; slot < span->cells; slot++)

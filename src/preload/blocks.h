@@ -53,7 +53,7 @@ ALWAYS_INLINE bool block_try_free(void *block)
     struct cache *cache = &this_thread->supply.caches[KIND_BLOCK][cell.header->size_class];
     if (unlikely(cache->freed_room == 0 || cell.start != (uintptr_t)block ||
                  AO_char_load(&cell.header->annotated) || AO_char_load(cell.state) == CELL_FREE ||
-                 ((const struct freed_cell *)block)->seal == ((uintptr_t)block ^ seal_secret)))
+                 bears_seal((uintptr_t)block)))
         return false;
     cache_put_uncleared(cache, (uintptr_t)block);
     return true;

@@ -3,11 +3,11 @@
 #include "platform/process.h"
 #include "src/base/alloc_lock.h"
 #include "src/base/message.h"
-#include "src/heap/sweep.h"
 #include "src/preload/blocks.h"
 #include "src/preload/leaks.h"
 #include "src/preload/leaks_trace.h"
 #include "src/preload/notes.h"
+#include "src/preload/room.h"
 #include "src/preload/scan.h"
 #include "src/preload/setup.h"
 #include "src/preload/survey.h"
@@ -104,11 +104,6 @@ static void take_census(enum snapshot_reason reason)
     alloc_lock_release();
 }
 
-static size_t live_bytes(void)
-{
-    return excess(occupied_bytes(), sweep_ungathered_bytes());
-}
-
 static void finish(int status, void *unused)
 {
     (void)status, (void)unused;
@@ -119,8 +114,8 @@ static void finish(int status, void *unused)
 
 void census_start(void)
 {
-    static const struct recorder for_leaks = {"leaks", take_census, live_bytes, false, NULL};
-    static const struct recorder for_malloc = {"malloc", take_census, live_bytes, true,
+    static const struct recorder for_leaks = {"leaks", take_census, room_used_bytes, false, NULL};
+    static const struct recorder for_malloc = {"malloc", take_census, room_used_bytes, true,
                                                blocks_stop_noting};
     bool finds_leaks = preload.mode == MODE_LEAKS;
     bool records = recorder_start(finds_leaks ? &for_leaks : &for_malloc);

@@ -66,6 +66,11 @@ void room_note_freed(size_t bytes)
     alloc_lock_release();
 }
 
+size_t room_used_bytes(void)
+{
+    return excess(occupied_bytes(), sweep_ungathered_bytes());
+}
+
 bool room_trim(void)
 {
     alloc_lock_acquire();

@@ -13,6 +13,8 @@
 bool room_provide(struct need *need);
 /* Follows sweep_free_cell(). */
 void room_note_freed(size_t bytes);
+/* What threads' caches hold counts as in use.  The caller has the lock. */
+size_t room_used_bytes(void);
 /* Gives back all that it can; true if that was anything. */
 bool room_trim(void);
 

@@ -23,8 +23,7 @@ bool stash_put(struct cell cell)
 
 bool stash_holds(struct cell cell)
 {
-    return cell_bytes(cell) <= STASH_BYTES &&
-           ((const struct freed_cell *)cell.start)->seal == (cell.start ^ seal_secret);
+    return cell_bytes(cell) <= STASH_BYTES && bears_seal(cell.start);
 }
 
 static size_t bytes_of(const struct freed_cell *block)

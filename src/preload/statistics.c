@@ -1,6 +1,5 @@
 /* statistics.c - glibc's calls for tuning and inspecting malloc, answered for this heap. */
 #include "src/base/alloc_lock.h"
-#include "src/heap/sweep.h"
 #include "src/preload/room.h"
 #include "src/preload/setup.h"
 
@@ -23,11 +22,10 @@ int malloc_trim(size_t padding)
     return room_trim();
 }
 
-/* What threads' caches hold counts as in use. */
 struct mallinfo2 mallinfo2(void)
 {
     alloc_lock_acquire();
-    size_t total = pool_footprint(), used = excess(occupied_bytes(), sweep_ungathered_bytes());
+    size_t total = pool_footprint(), used = room_used_bytes();
     struct mallinfo2 figures = {.arena = total,
                                 .uordblks = used,
                                 .fordblks = total - used,

@@ -1,9 +1,8 @@
 #include "src/record/paths.h"
 
 #include "platform/calls.h"
-#include "platform/memory.h"
 #include "src/base/vector.h"
-#include "src/heap/size_class.h"
+#include "src/mark/reached.h"
 #include "src/record/definitions.h"
 #include "src/record/recording.h"
 #include "src/record/root_names.h"
@@ -33,18 +32,12 @@ struct search {
     struct tracer tracer;
     struct holders sought;
     provenance_finder *provenance_of;
-    uint8_t *reached;     /* a bit for each granule of the heap */
+    struct reached reached;
     struct vector visits; /* of struct visit */
     size_t current;       /* the visit whose object is being traced */
 };
 
 static struct vector data_roots, other_roots; /* of struct root */
-
-static bool find_object(uintptr_t word, enum pointer_rule rule, struct cell *cell)
-{
-    return cell_find(word, cell) && AO_char_load(cell->state) != CELL_FREE &&
-           (!rule_checks_displacements(rule) || displacement_is_valid(word - cell->start));
-}
 
 void paths_add_root(uintptr_t place, uintptr_t object)
 {
@@ -58,7 +51,7 @@ void paths_observe_roots(struct range words, enum pointer_rule rule)
 {
     struct cell cell;
     for (uintptr_t at = words.low; at < words.high; at += WORD_BYTES)
-        if (find_object(*(const any_word *)at, rule, &cell))
+        if (word_holds_object(*(const any_word *)at, rule, &cell))
             paths_add_root(roots_original_address(at), cell.start);
 }
 
@@ -115,18 +108,16 @@ static void write_path(const struct search *search, unsigned stack)
 
 static void reach(struct search *search, struct visit visit)
 {
-    size_t granule = (visit.object - heap.base) / GRANULE_BYTES;
-    uint8_t *byte = &search->reached[granule / 8], bit = (uint8_t)(1 << granule % 8);
-    if (!(*byte & bit) &&
+    if (!reached_has(&search->reached, visit.object) &&
         VECTOR_APPEND(&search->visits, struct visit, visit.object, visit.source, visit.from_root))
-        *byte |= bit;
+        reached_add(&search->reached, visit.object);
 }
 
 static void reach_from_object(struct tracer *tracer, uintptr_t word)
 {
     struct search *search = (struct search *)tracer;
     struct cell cell;
-    if (find_object(word, AS_IN_HEAP, &cell) && cell_is_marked(cell))
+    if (word_holds_object(word, AS_IN_HEAP, &cell) && cell_is_marked(cell))
         reach(search, (struct visit){cell.start, search->current, false});
 }
 
@@ -176,19 +167,17 @@ static void add_uncollectable_roots(void)
 
 void paths_write(struct holders holders, provenance_finder *provenance_of, size_t budget)
 {
-    size_t reached_bytes = (heap_blocks() + 1) * (HBLK_BYTES / GRANULE_BYTES / 8);
     struct search search = {.tracer = {reach_from_object, descriptor_trace},
                             .sought = holders,
-                            .provenance_of = provenance_of,
-                            .reached = os_map(reached_bytes)};
-    if (search.reached != NULL) {
+                            .provenance_of = provenance_of};
+    if (reached_open(&search.reached)) {
         add_uncollectable_roots();
         vector_reserve(&search.visits, OWN_MAPPING_BYTES);
         bool complete = search_from(&search, &data_roots, budget);
         complete &= search_from(&search, &other_roots, budget);
         if (!complete && search.sought.count > 0)
             record_note("the search for paths was cut short; a requested snapshot finds them all");
-        os_unmap(search.reached, reached_bytes);
+        reached_close(&search.reached);
     }
     vector_release(&search.visits);
     paths_forget_roots();

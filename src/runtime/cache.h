@@ -112,11 +112,15 @@ ALWAYS_INLINE void cache_put_freed(struct cache *cache, struct cell cell)
     cache_put_uncleared(cache, cell.start);
 }
 
+ALWAYS_INLINE bool bears_seal(uintptr_t object)
+{
+    return ((const struct freed_cell *)object)->seal == (object ^ seal_secret);
+}
+
 /* Whether a live cell is really on some thread's list of freed ones. */
 ALWAYS_INLINE bool cell_is_sealed(struct cell cell)
 {
-    return cell.header->size_class != LARGE_CLASS &&
-           ((const struct freed_cell *)cell.start)->seal == (cell.start ^ seal_secret);
+    return cell.header->size_class != LARGE_CLASS && bears_seal(cell.start);
 }
 
 /* Moves the window to the next free cells; false if the spans are used up. */

@@ -1,9 +1,9 @@
 /* need.h - the part of allocation that a cache cannot do alone.
  *
- * Job:       refill caches and place large objects, for the collector and for malloc alike.  When
- * to collect, and how hard to try, is the business of the caller's provider. Invariant: a need's
- * object is on the stack from when it is taken, so a stop finds it. Locking:   the provider takes
- * the allocation lock around `meet`.
+ * Job:       refill caches and place large objects, for the collector and for malloc alike.  The
+ *            caller's provider decides when to collect, and how hard to try.
+ * Invariant: a need's object is on the stack from when it is taken, so a stop finds it.
+ * Locking:   the provider takes the allocation lock around `meet`.
  */
 #ifndef RUNTIME_NEED_H
 #define RUNTIME_NEED_H
