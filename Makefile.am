@@ -31,8 +31,9 @@ base_sources = src/base/address_map.c src/base/address_map.h src/base/alloc_lock
     src/base/message.h src/base/meta.c src/base/meta.h src/base/range_set.c src/base/range_set.h \
     src/base/settings.c src/base/settings.h \
     src/base/table.c src/base/table.h src/base/vector.c src/base/vector.h
-heap_sources = src/heap/hblk.c src/heap/hblk.h src/heap/kind.c src/heap/kind.h src/heap/pool.c \
-    src/heap/pool.h src/heap/size_class.c src/heap/size_class.h src/heap/spans.c src/heap/spans.h \
+heap_sources = src/heap/hblk.c src/heap/hblk.h src/heap/kind.c src/heap/kind.h \
+    src/heap/page_size.c src/heap/page_size.h src/heap/pool.c src/heap/pool.h \
+    src/heap/size_class.c src/heap/size_class.h src/heap/spans.c src/heap/spans.h \
     src/heap/sweep.c src/heap/sweep.h
 mark_sources = src/mark/descriptor.c src/mark/descriptor.h src/mark/mark.c src/mark/mark.h \
     src/mark/marker.c src/mark/marker.h src/mark/reached.h src/mark/team.c src/mark/team.h

@@ -3,9 +3,9 @@
 # Each test program is one source file.  One rule builds each group, so adding a name is enough.
 unit_tests = tests/unit/caches.test tests/unit/containers.test tests/unit/descriptors.test \
     tests/unit/graphs.test tests/unit/hblk.test tests/unit/kept_marks.test tests/unit/mark.test \
-    tests/unit/meta.test tests/unit/nursery.test tests/unit/pacer.test tests/unit/pool.test \
-    tests/unit/settings.test tests/unit/size_classes.test tests/unit/sweep.test \
-    tests/unit/verifier.test
+    tests/unit/meta.test tests/unit/nursery.test tests/unit/pacer.test tests/unit/page_size.test \
+    tests/unit/pool.test tests/unit/settings.test tests/unit/size_classes.test \
+    tests/unit/sweep.test tests/unit/verifier.test
 api_tests = tests/api/allocation.test tests/api/bad_input.test tests/api/batches.test \
     tests/api/client_guile.test tests/api/client_habits.test \
     tests/api/collection.test tests/api/debug.test tests/api/disclaim.test tests/api/dump.test \

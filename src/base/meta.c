@@ -50,7 +50,7 @@ static struct list_node **list_for(size_t piece_bytes)
 
 static bool map_fresh_slabs(void)
 {
-    bool huge = mapped_bytes >= OS_HUGE_PAGE_BYTES;
+    bool huge = mapped_bytes >= 8 * OS_HUGE_PAGE_BYTES;
     size_t alignment = huge ? OS_HUGE_PAGE_BYTES : SLAB_BYTES;
     size_t bytes = huge ? 2 * OS_HUGE_PAGE_BYTES : MIB;
     uintptr_t start = (uintptr_t)os_map(bytes + alignment);

@@ -3,6 +3,7 @@
 #include "platform/memory.h"
 #include "src/collect/growth.h"
 #include "src/collect/helpers.h"
+#include "src/heap/page_size.h"
 #include "src/heap/pool.h"
 #include "src/runtime/helper_thread.h"
 
@@ -30,7 +31,7 @@ static void serve(void *unused)
              */
             for (size_t page = end_page;
                  page-- > first_page && AO_int_load(&helper) == HELPER_BUSY;)
-                os_populate(address_of(page), OS_HUGE_PAGE_BYTES);
+                page_size_fault_in(address_of(page), OS_HUGE_PAGE_BYTES);
             AO_int_store_release(&helper, HELPER_IDLE);
         }
         if (!os_wait(&helper, HELPER_IDLE, HELPER_IDLE_TIME) &&

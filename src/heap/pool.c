@@ -1,6 +1,7 @@
 #include "src/heap/pool.h"
 
 #include "platform/memory.h"
+#include "src/heap/page_size.h"
 
 #include <string.h>
 
@@ -11,7 +12,6 @@ enum {
     EXACT_BINS = 32, /* a bin for each length below this, then two for each power of two */
     HUGE_PAGE_BLOCKS = OS_HUGE_PAGE_BYTES / HBLK_BYTES,
     MAX_GROWTH_BLOCKS = 32 * HUGE_PAGE_BLOCKS,
-    SMALL_HEAP_BLOCKS = HUGE_PAGE_BLOCKS, /* these get ordinary pages */
     MAX_HOLES = 64,
     WARY_BLOCKS = 2 * HUGE_PAGE_BLOCKS, /* this much is too much for a stale word to keep alive */
 };
@@ -34,7 +34,6 @@ struct pool_usage pool_usage;
 static struct free_runs tiers[TIER_COUNT];
 static size_t limit = SIZE_MAX;
 static bool executable;
-static bool huge_pages_paused;
 
 void pool_set_limit(size_t bytes)
 {
@@ -155,21 +154,6 @@ static struct span *a_longest_run(enum tier tier)
     return NULL;
 }
 
-static void advise_huge_pages(size_t first, size_t end, bool wanted)
-{
-    first = max_size(first, SMALL_HEAP_BLOCKS);
-    if (first < end)
-        os_use_huge_pages(heap.base + bytes_of(first), bytes_of(end - first), wanted);
-}
-
-/* After a shrink, the kernel would otherwise fill the gaps in again to make huge pages. */
-static void pause_huge_pages(bool paused)
-{
-    if (paused != huge_pages_paused)
-        advise_huge_pages(0, heap_blocks(), !paused);
-    huge_pages_paused = paused;
-}
-
 static enum os_map_result map_blocks(size_t first, size_t blocks)
 {
     uintptr_t start = heap.base + bytes_of(first);
@@ -180,7 +164,7 @@ static enum os_map_result map_blocks(size_t first, size_t blocks)
     }
     pool_usage.has_holes |= result == OS_ADDRESS_TAKEN;
     if (result == OS_MAPPED)
-        advise_huge_pages(first, first + blocks, !huge_pages_paused);
+        page_size_note_mapped(first, blocks);
     return result;
 }
 
@@ -236,8 +220,10 @@ static struct span *claim(struct span *run, size_t skipped, size_t blocks)
 {
     bool zeroed = run->free_tier != RESIDENT;
     if (zeroed && blocks + skipped < run->blocks && run->blocks >= HUGE_PAGE_BLOCKS)
-        pause_huge_pages(false);
+        page_size_set_shrunken(false);
     run = cut(run, skipped, blocks);
+    if (zeroed)
+        page_size_note_growth(span_index(run), blocks);
     *run = (struct span){.blocks = (uint32_t)blocks, .zeroed = zeroed};
     pool_usage.in_use += bytes_of(blocks);
     if (pool_footprint() > limit)
@@ -322,10 +308,8 @@ void pool_trim(size_t keep_bytes)
 {
     size_t surplus = excess(tiers[RESIDENT].blocks, keep_bytes >> HBLK_SHIFT);
     if (bytes_of(surplus) > max_size(pool_usage.in_use / 4, 4 * OS_HUGE_PAGE_BYTES) &&
-        !huge_pages_paused) {
-        pause_huge_pages(true);
+        page_size_set_shrunken(true))
         discard_unused_pages();
-    }
     for (struct span *run; surplus > 0 && (run = a_longest_run(RESIDENT));) {
         size_t blocks = min_size(surplus, run->blocks), kept = run->blocks - blocks;
         if (!os_discard(span_start(run + kept), bytes_of(blocks)))

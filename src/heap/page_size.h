@@ -1,0 +1,37 @@
+/* page_size.h - whether the heap grows by huge pages or by ordinary ones.
+ *
+ * A huge page usually arrives ten times sooner than as many ordinary ones.  It arrives ten times
+ * later where the kernel must compact memory for it, or a virtual machine has returned its free huge
+ * pages to the host.  So a few first touches are timed.
+ *
+ * Job:       advise the kernel, and keep a small or shrunken heap from being rounded up.
+ * Invariant: all mapped blocks but the first few have the same advice.
+ * Locking:   the allocation lock, except where a call says otherwise.
+ */
+#ifndef HEAP_PAGE_SIZE_H
+#define HEAP_PAGE_SIZE_H
+
+#include "platform/process.h"
+
+/* The time to fault in a huge page's worth, each way. */
+struct page_costs {
+    uint64_t huge, ordinary;
+};
+
+#define USUAL_PAGE_COSTS {100 * MICROSECOND, MILLISECOND}
+
+/* These two are pure.  The time is that of the way which the costs favour. */
+bool page_costs_favour_huge(struct page_costs costs);
+struct page_costs page_costs_after(struct page_costs costs, uint64_t time);
+
+void page_size_note_mapped(size_t first_block, size_t blocks);
+/* Blocks that are not resident are about to be used. */
+void page_size_note_growth(size_t first_block, size_t blocks);
+/* Until the heap grows again, the kernel must not fill gaps to make huge pages.  False if that was
+ * so already. */
+bool page_size_set_shrunken(bool shrunken);
+
+/* Makes the start of a huge page's range resident, or all of it.  Needs no lock. */
+void page_size_fault_in(uintptr_t start, size_t bytes);
+
+#endif
