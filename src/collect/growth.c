@@ -108,6 +108,13 @@ static void shrink(void)
     last.trimming |= spans_trim_sparse(must_be_brief() ? STEP_SPANS / 8 : SIZE_MAX);
 }
 
+/* Free cells serve only their own size, so a goal that counted them all would grow the heap. */
+static size_t goal_within_reach(void)
+{
+    size_t in_free_cells = excess(pool_usage.in_use, occupied_bytes());
+    return min_size(plan.goal, pool_footprint() - in_free_cells / 2);
+}
+
 static void plan_full_budget(void)
 {
     ceiling_refresh_if_old();
@@ -123,7 +130,7 @@ static void plan_full_budget(void)
         .divisor = GC_free_space_divisor,
         .least_budget = growth_options.least_budget,
         .promised_heap = promised_bytes,
-        .previous_goal = last.collection.shrink == SHRINK_GRADUALLY ? plan.goal : 0,
+        .previous_goal = last.collection.shrink == SHRINK_GRADUALLY ? goal_within_reach() : 0,
         .limit = ceiling_soft(),
     });
     occupancy_goal = occupied_bytes() + plan.budget;

@@ -9,11 +9,14 @@ static size_t budget_for_work(struct pacer_input input)
     return PACER_LEAST_BUDGET + work / max_size(input.divisor, 1);
 }
 
-/* Memory that was needed a moment ago is free to use, but a spike must not linger. */
+/* Memory that was needed a moment ago is free to use, but a spike must not linger.  New memory
+ * costs page faults, and may be for a spike itself, so a higher goal is approached in steps. */
 static size_t budget_from_recent_peak(size_t budget, size_t live, size_t previous_goal)
 {
     size_t spare = excess(previous_goal, live + budget);
-    return budget + min_size(spare - spare / 8, budget);
+    size_t growth = previous_goal ? excess(live + budget, previous_goal) : 0;
+    size_t deferred = min_size(growth / 2, excess(budget, 4 * PACER_LEAST_BUDGET) / 3);
+    return budget + min_size(spare - spare / 8, budget) - deferred;
 }
 
 /* Live data may pass a limit that is only advice, and must not then cost a collection a page. */

@@ -62,6 +62,9 @@ static void prefetch_next_window(const struct cache *cache)
     size_t slot = in_this_span ? cache->next_slot : 0, bytes = cache->cell_bytes;
     uintptr_t start = span_start(span) + slot * bytes;
     uint64_t vacant = free_cells_from(span, slot);
+    __builtin_prefetch(span_header(span)->states + slot + 2 * CACHE_LINE_BYTES, 1);
+    if (slot == 0 && next_in_chain(span) != NULL)
+        __builtin_prefetch(span_header(next_in_chain(span))->states, 1);
     if (vacant != 0 && (vacant & (vacant + 1)) == 0)
         prefetch_for_writing(start, (highest_bit(vacant) + 1) * bytes);
     else
