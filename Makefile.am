@@ -61,8 +61,9 @@ api_sources = src/api/allocation.c src/api/allocation.h src/api/collection.c src
     src/api/roots.c src/api/setting.h src/api/statistics.c src/api/threads.c src/api/typed.c
 
 library_cppflags = $(AM_CPPFLAGS) -DGC_BUILD
+# Pairing words in vector registers lengthens the marker's and the allocator's critical paths.
 library_cflags = $(AM_CFLAGS) -fvisibility=hidden -fno-semantic-interposition -fno-plt \
-    -fasynchronous-unwind-tables -falign-functions=64
+    -fasynchronous-unwind-tables -falign-functions=64 -fno-tree-slp-vectorize
 
 # The core is what the collector shares with the malloc replacement.
 noinst_LTLIBRARIES = libcore.la libcollector.la

@@ -1,6 +1,7 @@
 #include "src/mark/marker.h"
 
 #include "platform/memory.h"
+#include "src/heap/size_class.h"
 
 enum {
     INITIAL_ENTRIES = 4 * SLICE_WORDS,
@@ -68,6 +69,19 @@ ALWAYS_INLINE struct scan begin_scan(struct marker *marker, bool checks_displace
     };
 }
 
+/* Most words point at a cell's first granule.  While the CPU predicts that, it can follow a chain of
+ * objects without waiting for each lookup. */
+ALWAYS_INLINE uintptr_t predicted_start(uintptr_t word, struct cell cell)
+{
+    uintptr_t guess = align_down(word, GRANULE_BYTES), start = guess;
+    HOLD_IN_REGISTER(start);
+    if (unlikely(guess != cell.start)) {
+        start = cell.start;
+        HOLD_IN_REGISTER(start);
+    }
+    return start;
+}
+
 /* Runs once for each scanned word. */
 ALWAYS_INLINE void mark_candidate(struct scan *scan, uintptr_t word)
 {
@@ -91,7 +105,7 @@ ALWAYS_INLINE void mark_candidate(struct scan *scan, uintptr_t word)
     if (unlikely(scan->top == scan->limit))
         overflow(scan->marker, cell.start);
     else
-        *scan->top++ = (struct mark_entry){cell.start, descriptor};
+        *scan->top++ = (struct mark_entry){predicted_start(word, cell), descriptor};
 }
 
 ALWAYS_INLINE void scan_words(struct scan *scan, uintptr_t start, size_t bytes)
