@@ -156,9 +156,7 @@ void GC_alloc_unlock(void)
 
 void *GC_call_with_alloc_lock(GC_fn_type function, void *data)
 {
-    void *result;
-    WITH_ALLOC_LOCK(result = function(data));
-    return result;
+    return alloc_lock_call(function, data);
 }
 
 void GC_stop_world_external(void)

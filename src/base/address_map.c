@@ -7,15 +7,22 @@
 
 #include <string.h>
 
-enum { PAGE_BYTES = 4096, PAGE_WORDS = PAGE_BYTES / WORD_BYTES, SHARD_STRIPE_BYTES = 64 << 10 };
+enum {
+    PAGE_BYTES = 4096,
+    GROUPS = PAGE_BYTES / WORD_BYTES / 64, /* of words, one for each bit of a mask */
+    SHARD_STRIPE_BYTES = 64 << 10,
+};
 
+/* A removed value leaves its slot vacant until the page is next filtered, so nothing has to move.
+ */
 struct map_page {
     struct list_node node;
     uintptr_t start;
     char *values;
-    uint16_t count, capacity;
-    uint16_t end_word; /* no word from here on has a value */
-    uint64_t present[PAGE_WORDS / 64];
+    uint16_t count, slots, capacity;
+    uint16_t end_word; /* no word from here on has a slot */
+    uint16_t slots_before[GROUPS];
+    uint64_t present[GROUPS], has_slot[GROUPS];
 };
 
 static struct {
@@ -26,9 +33,11 @@ static struct {
 static volatile unsigned all_locks_depth;
 static _Alignas(CACHE_LINE_BYTES) volatile AO_t value_bytes_in_use;
 
+/* Threads' arenas and stacks are a power of two apart, so the upper bits must count too. */
 static size_t shard_of(uintptr_t address)
 {
-    return address / SHARD_STRIPE_BYTES % ADDRESS_SHARDS;
+    size_t stripe = address / SHARD_STRIPE_BYTES;
+    return (stripe + (stripe / ADDRESS_SHARDS * 0x9e3779b97f4a7c15 >> 60)) % ADDRESS_SHARDS;
 }
 
 static bool holds_all_locks(void)
@@ -63,26 +72,25 @@ void address_unlock_all(void)
         lock_release(&shard_locks[i].lock);
 }
 
-void address_rouse_waiters(void)
-{
-    for (size_t i = 0; i < ADDRESS_SHARDS; i++)
-        lock_rouse_waiters(&shard_locks[i].lock);
-}
-
 /* Inverted, since a table takes no zero key. */
 static uintptr_t key_of(uintptr_t address)
 {
     return ~(address / PAGE_BYTES);
 }
 
-static struct map_page *find_page(struct map_shard *shard, uintptr_t address)
+static void count_values(const struct address_map *map, size_t change)
 {
-    if (shard->recent != NULL && address - shard->recent->start < PAGE_BYTES)
-        return shard->recent;
-    struct map_page *page = table_find(&shard->pages, key_of(address));
-    if (page != NULL)
-        shard->recent = page;
-    return page;
+    if (!map->uncounted)
+        AO_fetch_and_add(&value_bytes_in_use, change * map->value_bytes);
+}
+
+static void drop_page(const struct address_map *map, struct map_shard *shard, struct map_page *page)
+{
+    table_remove(&shard->pages, key_of(page->start));
+    list_remove(&page->node);
+    count_values(map, -(size_t)page->capacity);
+    meta_free(page->values, page->capacity * map->value_bytes);
+    meta_free(page, sizeof *page);
 }
 
 static struct map_page *add_page(struct map_shard *shard, uintptr_t address)
@@ -97,23 +105,25 @@ static struct map_page *add_page(struct map_shard *shard, uintptr_t address)
     return page;
 }
 
-static void count_values(const struct address_map *map, size_t change)
+enum if_missing { GIVE_NULL, ADD_PAGE };
+
+NOINLINE static struct map_page *turn_to_page(const struct address_map *map,
+                                              struct map_shard *shard, uintptr_t address,
+                                              enum if_missing if_missing)
 {
-    if (!map->uncounted)
-        AO_fetch_and_add(&value_bytes_in_use, change * map->value_bytes);
+    struct map_page *page = table_find(&shard->pages, key_of(address));
+    if (page == NULL && (if_missing == GIVE_NULL || (page = add_page(shard, address)) == NULL))
+        return NULL;
+    if (shard->recent != NULL && shard->recent->count == 0)
+        drop_page(map, shard, shard->recent);
+    return shard->recent = page;
 }
 
-static void drop_page_if_empty(const struct address_map *map, struct map_shard *shard,
-                               struct map_page *page)
+ALWAYS_INLINE struct map_page *find_page(const struct address_map *map, struct map_shard *shard,
+                                         uintptr_t address, enum if_missing if_missing)
 {
-    if (page->count > 0)
-        return;
-    shard->recent = NULL;
-    table_remove(&shard->pages, key_of(page->start));
-    list_remove(&page->node);
-    count_values(map, -(size_t)page->capacity);
-    meta_free(page->values, page->capacity * map->value_bytes);
-    meta_free(page, sizeof *page);
+    bool is_recent = shard->recent != NULL && address - shard->recent->start < PAGE_BYTES;
+    return likely(is_recent) ? shard->recent : turn_to_page(map, shard, address, if_missing);
 }
 
 static size_t word_of(uintptr_t address)
@@ -126,28 +136,32 @@ static uint64_t bit_of(size_t word)
     return (uint64_t)1 << word % 64;
 }
 
-static bool is_present(const struct map_page *page, size_t word)
+static bool has_bit(const uint64_t *masks, size_t word)
 {
-    return page->present[word / 64] & bit_of(word);
+    return masks[word / 64] & bit_of(word);
 }
 
-/* How many values come before this word's.  Most are added in address order. */
-static size_t rank_of(const struct map_page *page, size_t word)
+/* How many slots come before this word's.  Most are added in address order. */
+ALWAYS_INLINE size_t rank_of(const struct map_page *page, size_t word)
 {
     if (word >= page->end_word)
-        return page->count;
-    size_t rank = count_bits(page->present[word / 64] & (bit_of(word) - 1));
-    for (size_t i = 0; i < word / 64; i++)
-        rank += count_bits(page->present[i]);
-    return rank;
+        return page->slots;
+    return page->slots_before[word / 64] +
+           count_bits(page->has_slot[word / 64] & (bit_of(word) - 1));
+}
+
+ALWAYS_INLINE struct map_page *page_with_value(struct address_map *map, struct map_shard *shard,
+                                               uintptr_t address)
+{
+    struct map_page *page = find_page(map, shard, address, GIVE_NULL);
+    bool found = page && address % WORD_BYTES == 0 && has_bit(page->present, word_of(address));
+    return found ? page : NULL;
 }
 
 void *address_map_find(struct address_map *map, uintptr_t address)
 {
-    struct map_page *page = find_page(&map->shards[shard_of(address)], address);
-    if (page == NULL || address % WORD_BYTES != 0 || !is_present(page, word_of(address)))
-        return NULL;
-    return page->values + rank_of(page, word_of(address)) * map->value_bytes;
+    struct map_page *page = page_with_value(map, &map->shards[shard_of(address)], address);
+    return page ? page->values + rank_of(page, word_of(address)) * map->value_bytes : NULL;
 }
 
 static void set_standing(struct map_shard *shard, struct map_page *page, enum standing standing)
@@ -168,7 +182,7 @@ static size_t next_capacity(size_t capacity, size_t value_bytes)
 
 static bool make_room(const struct address_map *map, struct map_page *page)
 {
-    if (page->count < page->capacity)
+    if (page->slots < page->capacity)
         return true;
     size_t capacity = next_capacity(page->capacity, map->value_bytes);
     char *values =
@@ -181,43 +195,47 @@ static bool make_room(const struct address_map *map, struct map_page *page)
     return true;
 }
 
+static bool add_slot(const struct address_map *map, struct map_page *page, size_t word, size_t rank)
+{
+    if (!make_room(map, page))
+        return false;
+    char *value = page->values + rank * map->value_bytes;
+    if (rank < page->slots)
+        memmove(value + map->value_bytes, value, (page->slots - rank) * map->value_bytes);
+    for (size_t group = word / 64 + 1; group < GROUPS; group++)
+        page->slots_before[group]++;
+    page->has_slot[word / 64] |= bit_of(word);
+    page->end_word = (uint16_t)max_size(page->end_word, word + 1);
+    page->slots++;
+    return true;
+}
+
 void *address_map_obtain(struct address_map *map, uintptr_t address, bool *is_new)
 {
     struct map_shard *shard = &map->shards[shard_of(address)];
-    struct map_page *page = find_page(shard, address);
-    if (page == NULL && (page = add_page(shard, address)) == NULL)
+    struct map_page *page = find_page(map, shard, address, ADD_PAGE);
+    if (page == NULL)
         return NULL;
     set_standing(shard, page, PAGE_FRESH);
-    size_t word = word_of(address), rank = rank_of(page, word), bytes = map->value_bytes;
-    *is_new = !is_present(page, word);
-    if (!*is_new)
-        return page->values + rank * bytes;
-    if (!make_room(map, page)) {
-        drop_page_if_empty(map, shard, page);
+    size_t word = word_of(address), rank = rank_of(page, word);
+    *is_new = !has_bit(page->present, word);
+    if (!has_bit(page->has_slot, word) && !add_slot(map, page, word, rank))
         return NULL;
-    }
-    char *value = page->values + rank * bytes;
-    if (rank < page->count)
-        memmove(value + bytes, value, (page->count - rank) * bytes);
     page->present[word / 64] |= bit_of(word);
-    page->end_word = (uint16_t)max_size(page->end_word, word + 1);
-    page->count++;
-    shard->count++;
-    return value;
+    page->count = (uint16_t)(page->count + *is_new);
+    shard->count += *is_new;
+    return page->values + rank * map->value_bytes;
 }
 
 bool address_map_remove(struct address_map *map, uintptr_t address)
 {
-    char *value = address_map_find(map, address);
-    if (value == NULL)
-        return false;
     struct map_shard *shard = &map->shards[shard_of(address)];
-    struct map_page *page = shard->recent;
-    char *end = page->values + --page->count * map->value_bytes;
-    memmove(value, value + map->value_bytes, (size_t)(end - value));
+    struct map_page *page = page_with_value(map, shard, address);
+    if (page == NULL)
+        return false;
     page->present[word_of(address) / 64] &= ~bit_of(word_of(address));
+    page->count--;
     shard->count--;
-    drop_page_if_empty(map, shard, page);
     return true;
 }
 
@@ -228,26 +246,33 @@ struct walk {
     void *context;
 };
 
+/* Also closes up the vacant slots. */
 static void filter_page(const struct walk *walk, struct map_shard *shard, struct map_page *page)
 {
-    size_t words = walk->map->value_bytes / WORD_BYTES, dropped = 0;
-    any_word *value = (void *)page->values;
-    for (size_t i = 0; i < PAGE_WORDS / 64; i++) {
-        FOR_EACH_BIT (bit, page->present[i]) {
-            uintptr_t address = page->start + (64 * i + bit) * WORD_BYTES;
-            if (range_holds(walk->range, address) && !walk->keep(address, value, walk->context)) {
-                page->present[i] &= ~bit_of(bit);
-                dropped++;
-            } else if (dropped > 0) {
-                for (size_t j = 0; j < words; j++)
-                    (value - dropped * words)[j] = value[j];
+    size_t words = walk->map->value_bytes / WORD_BYTES, kept = 0;
+    any_word *value = (void *)page->values, *target = value;
+    for (size_t group = 0; group < GROUPS; group++) {
+        uint64_t present = page->present[group];
+        page->slots_before[group] = (uint16_t)kept;
+        FOR_EACH_BIT (bit, page->has_slot[group]) {
+            uintptr_t address = page->start + (64 * group + bit) * WORD_BYTES;
+            if (present & bit_of(bit) &&
+                (!range_holds(walk->range, address) || walk->keep(address, value, walk->context))) {
+                for (size_t i = 0; target != value && i < words; i++)
+                    target[i] = value[i];
+                target += words;
+                kept++;
+            } else {
+                present &= ~bit_of(bit);
             }
             value += words;
         }
+        page->present[group] = page->has_slot[group] = present;
     }
-    page->count = (uint16_t)(page->count - dropped);
-    shard->count -= dropped;
-    drop_page_if_empty(walk->map, shard, page);
+    shard->count -= page->count - kept;
+    page->count = page->slots = (uint16_t)kept;
+    if (kept == 0 && page != shard->recent)
+        drop_page(walk->map, shard, page);
 }
 
 static void filter_list(const struct walk *walk, struct map_shard *shard, struct list_node *node)
@@ -270,15 +295,32 @@ static void filter_pages_before(enum standing end, const struct walk *walk)
     }
 }
 
+/* Takes time for the entries in the range only, however many the page has. */
+static void filter_part_of_page(const struct walk *walk, struct map_page *page)
+{
+    size_t first = align_up(excess(walk->range.low, page->start), WORD_BYTES) / WORD_BYTES;
+    size_t end =
+        align_up(min_size(walk->range.high - page->start, PAGE_BYTES), WORD_BYTES) / WORD_BYTES;
+    for (size_t group = first / 64; 64 * group < end; group++) {
+        uint64_t wanted =
+            low_bits(min_size(end - 64 * group, 64)) & UINT64_MAX << excess(first, 64 * group);
+        FOR_EACH_BIT (bit, page->present[group] & wanted) {
+            uintptr_t address = page->start + (64 * group + bit) * WORD_BYTES;
+            if (!walk->keep(address, address_map_find(walk->map, address), walk->context))
+                address_map_remove(walk->map, address);
+        }
+    }
+}
+
 static void filter_pages_in_range(const struct walk *walk)
 {
     uintptr_t at = align_down(walk->range.low, PAGE_BYTES);
     for (; at < walk->range.high; at += PAGE_BYTES) {
-        struct map_shard *shard = &walk->map->shards[shard_of(at)];
         address_lock(at);
-        struct map_page *page = find_page(shard, at);
+        struct map_page *page =
+            find_page(walk->map, &walk->map->shards[shard_of(at)], at, GIVE_NULL);
         if (page != NULL)
-            filter_page(walk, shard, page);
+            filter_part_of_page(walk, page);
         address_unlock(at);
     }
 }

@@ -3,7 +3,8 @@
  * Job:       attach a value of a few words to an address.  Each page that has any keeps a bit for
  *            each word and its values in address order, so keys take no room, neighbours share one
  *            lookup, and a walk reads memory in order.
- * Invariant: a page is in its shard's table exactly while it has a value.
+ * Invariant: a page that has a value is in its shard's table.  Of those that have none, only the
+ *            shard's most recent one may be, since it is likely to be used again.
  * Locking:   a lock for each shard of the address space, shared by all maps.  The collector holds
  *            them all before it stops the world, so it never finds a map half changed.  Locks are
  *            taken here, but a value may be used only under address_lock().
@@ -41,7 +42,6 @@ void address_unlock(uintptr_t address);
 /* Under the allocation lock.  They nest. */
 void address_lock_all(void);
 void address_unlock_all(void);
-void address_rouse_waiters(void);
 
 /* Under address_lock().  A pointer to a value lasts until the next change near that address. */
 void *address_map_find(struct address_map *map, uintptr_t address);

@@ -8,36 +8,60 @@ static struct {
     _Alignas(CACHE_LINE_BYTES) struct lock lock;
     volatile AO_t holder; /* unordered: a thread asks only whether it wrote the value itself */
     unsigned depth;
-    int saved_errno;
+    int *errno_to_restore, saved_errno;
 } state;
 
-void alloc_lock_acquire(void)
+/* It stays the same across fork. */
+static AO_t own_name(void)
 {
-    /* The address of errno names the thread, and stays the same across fork. */
-    int *own_errno = &errno;
-    if (AO_load(&state.holder) != (AO_t)own_errno) {
+    return (AO_t)__builtin_thread_pointer();
+}
+
+ALWAYS_INLINE void enter(void)
+{
+    if (likely(AO_load(&state.holder) != own_name())) {
         lock_acquire(&state.lock);
-        AO_store(&state.holder, (AO_t)own_errno);
-        state.saved_errno = *own_errno;
+        AO_store(&state.holder, own_name());
     }
     state.depth++;
 }
 
-void alloc_lock_release(void)
+ALWAYS_INLINE void leave(void)
 {
-    if (--state.depth > 0)
+    if (unlikely(--state.depth > 0))
         return;
-    *(int *)AO_load(&state.holder) = state.saved_errno;
+    if (state.errno_to_restore != NULL) {
+        *state.errno_to_restore = state.saved_errno;
+        state.errno_to_restore = NULL;
+    }
     AO_store(&state.holder, 0);
     lock_release(&state.lock);
 }
 
-unsigned alloc_lock_depth(void)
+void alloc_lock_acquire(void)
 {
-    return AO_load(&state.holder) == (AO_t)&errno ? state.depth : 0;
+    int *own_errno = &errno;
+    enter();
+    if (state.depth == 1) {
+        state.errno_to_restore = own_errno;
+        state.saved_errno = *own_errno;
+    }
 }
 
-void alloc_lock_rouse_waiters(void)
+void alloc_lock_release(void)
 {
-    lock_rouse_waiters(&state.lock);
+    leave();
+}
+
+void *alloc_lock_call(void *(*function)(void *), void *argument)
+{
+    enter();
+    void *result = function(argument);
+    leave();
+    return result;
+}
+
+unsigned alloc_lock_depth(void)
+{
+    return AO_load(&state.holder) == own_name() ? state.depth : 0;
 }

@@ -13,7 +13,8 @@ void alloc_lock_release(void);
 
 /* How many times the calling thread holds it. */
 unsigned alloc_lock_depth(void);
-void alloc_lock_rouse_waiters(void);
+/* For clients: it leaves errno to the function. */
+void *alloc_lock_call(void *(*function)(void *), void *argument);
 
 /* Runs one statement under the lock. */
 #define WITH_ALLOC_LOCK(statement)                                                                 \

@@ -3,6 +3,8 @@
 /* A few microseconds: longer than most holds, and about the price of sleeping. */
 enum { SPINS = 200 };
 
+#define LONGEST_SLEEP (10 * MILLISECOND)
+
 void lock_wait(struct lock *lock)
 {
     for (int i = 0; i < SPINS; i++) {
@@ -13,6 +15,6 @@ void lock_wait(struct lock *lock)
     /* Others may be asleep, so whoever wins from here on must wake one when it is done. */
     while (!AO_int_compare_and_swap_acquire(&lock->word, LOCK_FREE, LOCK_CONTENDED)) {
         AO_int_compare_and_swap(&lock->word, LOCK_TAKEN, LOCK_CONTENDED);
-        os_wait(&lock->word, LOCK_CONTENDED, FOREVER);
+        os_wait(&lock->word, LOCK_CONTENDED, LONGEST_SLEEP);
     }
 }

@@ -1,8 +1,9 @@
 /* lock.h - a mutex in one word.
  *
  * Job:       spin briefly, then sleep.  Unlike a pthread mutex it is ready when zeroed, can be
- *            released in a forked child, and can rouse its waiters.
- * Invariant: a thread sleeps only while the word is LOCK_CONTENDED.
+ *            released in a forked child, and is released with a plain store.
+ * Invariant: a sleeper looks again before long.  So it comes to no harm if it arrived in the middle
+ *            of a release, or if the one waiter that was woken has been suspended.
  * Locking:   the order is: the allocation lock, address maps, then metadata.
  */
 #ifndef BASE_LOCK_H
@@ -19,7 +20,7 @@ struct lock {
 
 void lock_wait(struct lock *lock);
 
-/* Taking the lock, here or in lock_wait(), pairs with either store in lock_release(). */
+/* Taking the lock, here or in lock_wait(), pairs with the store in lock_release(). */
 static inline bool lock_try(struct lock *lock)
 {
     return AO_int_compare_and_swap_acquire(&lock->word, LOCK_FREE, LOCK_TAKEN);
@@ -37,18 +38,10 @@ static inline void lock_acquire(struct lock *lock)
 
 static inline void lock_release(struct lock *lock)
 {
-    if (OS_THREAD_IS_ALONE) {
-        AO_int_store_release(&lock->word, LOCK_FREE);
-    } else if (unlikely(!AO_int_compare_and_swap_release(&lock->word, LOCK_TAKEN, LOCK_FREE))) {
-        AO_int_store_release(&lock->word, LOCK_FREE);
+    bool contended = AO_int_load(&lock->word) == LOCK_CONTENDED;
+    AO_int_store_release(&lock->word, LOCK_FREE);
+    if (unlikely(contended))
         os_wake_one(&lock->word);
-    }
-}
-
-/* For when the one waiter that was woken may never run. */
-static inline void lock_rouse_waiters(struct lock *lock)
-{
-    os_wake_all(&lock->word);
 }
 
 #endif

@@ -213,8 +213,6 @@ void world_suspend(struct thread *thread)
     thread->suspended = os_thread_is_stopped(&thread->os);
     os_stop_end();
     address_unlock_all();
-    address_rouse_waiters();
-    alloc_lock_rouse_waiters();
     if (world.unstoppable != 0)
         warn("Thread %lu cannot be suspended", world.unstoppable);
 }

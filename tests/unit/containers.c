@@ -196,7 +196,7 @@ START_TEST(address_map_agrees_with_an_array)
     }
     address_map_remove_range(&map, (struct range){0, UINTPTR_MAX});
     for (size_t shard = 0; shard < ADDRESS_SHARDS; shard++)
-        ck_assert_uint_eq(map.shards[shard].pages.count, 0);
+        ck_assert_uint_eq(map.shards[shard].pages.count, map.shards[shard].recent != NULL);
 }
 END_TEST
 

@@ -143,6 +143,7 @@ START_TEST(pages_of_every_standing_can_be_removed)
     address_map_settle_some(&map, is_not_the_first, PAGES / 2);
     address_map_remove_range(&map, (struct range){0, address_of(ENTRIES)});
     ck_assert_uint_eq(count_seen_by(address_map_filter), 0);
+    address_map_settle_some(&map, is_any, ADDRESS_SHARDS); /* each may keep one empty page */
     ck_assert(!address_map_settle_some(&map, is_any, SIZE_MAX));
     fill_map();
     ck_assert_uint_eq(count_unsettled(), ENTRIES);
