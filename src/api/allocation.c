@@ -35,7 +35,7 @@ void *GC_malloc_atomic_uncollectable(size_t bytes)
 
 static unsigned checked_kind(int kind)
 {
-    if ((unsigned)kind >= BUILT_IN_KINDS)
+    if (unlikely((unsigned)kind >= kind_count))
         kind_named(kind, "GC_generic_malloc");
     return (unsigned)kind;
 }

@@ -172,8 +172,11 @@ void *allocate_slowly(size_t request, unsigned kind)
 
 void *allocate_uncollectable(size_t request, unsigned kind)
 {
-    void *object = allocate_slowly(request, kind);
     unsigned size_class = size_class_of(request);
+    struct supply *supply = &this_thread->supply;
+    void *object = observer_samples ? NULL : cache_take(supply, &supply->caches[kind][size_class]);
+    if (unlikely(object == NULL))
+        object = allocate_slowly(request, kind);
     if (likely(object != NULL && this_thread != &absent_thread))
         this_thread->supply.counts.uncollectable += size_class != LARGE_CLASS
                                                         ? size_classes.shapes[size_class].cell_bytes

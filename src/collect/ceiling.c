@@ -56,6 +56,6 @@ void ceiling_check(size_t request)
 
 void ceiling_refresh_if_old(void)
 {
-    if (os_now() - checked_at > SECOND)
+    if (checked_at != 0 && os_now() - checked_at > SECOND) /* a tiny heap never looks */
         read_system_limits();
 }

@@ -25,7 +25,7 @@ static bool is_watched(const struct kind *kind)
 static void for_each_unmarked(bool (*chosen)(const struct kind *), void (*visit)(struct cell))
 {
     bool any = false;
-    for (unsigned kind = 0; kind < kind_count(); kind++)
+    for (unsigned kind = 0; kind < kind_count; kind++)
         any |= chosen(&kinds[kind]);
     if (!any)
         return;

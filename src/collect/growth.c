@@ -104,7 +104,7 @@ static void shrink(void)
     /* Free cells that the next cycle will not need are memory that no other size can use. */
     bool sparse = excess(pool_usage.in_use, occupied_bytes()) / 2 > plan.budget;
     if (last.collection.shrink == SHRINK_FULLY || (sparse && !growth_options.never_shrink))
-        spans_start_trimming();
+        spans_start_trimming(last.collection.shrink == SHRINK_GRADUALLY ? TRIM_IDLE : TRIM_ALL);
     last.trimming |= spans_trim_sparse(must_be_brief() ? STEP_SPANS / 8 : SIZE_MAX);
 }
 
@@ -126,6 +126,7 @@ static void plan_full_budget(void)
     plan = pacer_plan((struct pacer_input){
         .live_with_pointers = excess(live_with_pointers, doubtful),
         .live_pointer_free = excess(occupancy.pointer_free, excess(doubtful, live_with_pointers)),
+        .awaiting_finalizers = finalizers_queued_bytes(),
         .roots = mark_root_bytes() + address_maps_bytes() / 2,
         .divisor = GC_free_space_divisor,
         .least_budget = growth_options.least_budget,

@@ -6,7 +6,8 @@
 static size_t budget_for_work(struct pacer_input input)
 {
     size_t work = 2 * input.live_with_pointers + input.live_pointer_free + input.roots;
-    return PACER_LEAST_BUDGET + work / max_size(input.divisor, 1);
+    size_t least = PACER_LEAST_BUDGET - min_size(input.awaiting_finalizers, PACER_LEAST_BUDGET / 2);
+    return least + work / max_size(input.divisor, 1);
 }
 
 /* Memory that was needed a moment ago is free to use, but a spike must not linger.  New memory

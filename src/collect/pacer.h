@@ -15,11 +15,12 @@
 /* Sizes are in bytes. */
 struct pacer_input {
     size_t live_with_pointers, live_pointer_free, roots;
-    size_t divisor;       /* GC_free_space_divisor */
-    size_t least_budget;  /* the client's; it yields only to the limit */
-    size_t promised_heap; /* what the client asked to have before any collection */
-    size_t previous_goal; /* zero to forget it */
-    size_t limit;         /* SIZE_MAX for none */
+    size_t awaiting_finalizers; /* dead, and in the way until the next collection */
+    size_t divisor;             /* GC_free_space_divisor */
+    size_t least_budget;        /* the client's; it yields only to the limit */
+    size_t promised_heap;       /* what the client asked to have before any collection */
+    size_t previous_goal;       /* zero to forget it */
+    size_t limit;               /* SIZE_MAX for none */
 };
 
 struct pacer_plan {

@@ -54,12 +54,13 @@ struct span {
     void *notes; /* NOTE_BYTES for each cell, or NULL */
     uint32_t blocks;
     uint16_t cells;
-    uint16_t used; /* as of the last sweep; all, once a cache has taken the span */
+    uint16_t used;              /* as of the last sweep; all, once a cache has taken the span */
+    uint16_t used_when_trimmed; /* zero if its free pages have not been given back */
     volatile unsigned char status;
     uint8_t free_tier; /* nonzero at both ends of a free run */
     bool zeroed;       /* every free cell holds zeros */
     bool has_old;      /* it has been through a collection, and so may hold marked cells */
-    bool trimmed;      /* its free pages have been given back */
+    bool in_demand;    /* a cache has taken it since trimming last came by */
 };
 
 /* Sets of spans: a byte for each block, so that threads need no atomic update and memchr searches.

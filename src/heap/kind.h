@@ -32,10 +32,10 @@ struct kind {
 };
 
 INTERNAL struct kind kinds[MAX_KINDS];
+INTERNAL unsigned kind_count;
 
 /* Stops the program if there are too many. */
 unsigned kind_add(struct kind kind);
-unsigned kind_count(void);
 /* Stops the program, in the name of the call, if there is no such kind. */
 struct kind *kind_named(int number, const char *call);
 

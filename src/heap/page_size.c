@@ -7,6 +7,7 @@
 #define SAMPLE_BYTES (128 * KIB)
 #define TIME_IF_RESIDENT (20 * MICROSECOND)
 
+static const struct page_costs usual = USUAL_PAGE_COSTS;
 static struct page_costs costs = USUAL_PAGE_COSTS;
 static bool is_shrunken;
 static size_t growth_since_sample;
@@ -20,12 +21,19 @@ bool page_costs_favour_huge(struct page_costs known)
     return known.huge <= known.ordinary + known.ordinary / 2;
 }
 
+/* A bad experience is slowly forgotten, so that the other way gets another try. */
+static uint64_t faded(uint64_t cost, uint64_t usual_cost)
+{
+    return cost - excess(cost, usual_cost) / 48;
+}
+
 struct page_costs page_costs_after(struct page_costs known, uint64_t time)
 {
     if (page_costs_favour_huge(known))
-        return (struct page_costs){(known.huge + time) / 2, known.ordinary};
-    /* A bad experience fades, so that huge pages get another try. */
-    return (struct page_costs){known.huge - known.huge / 32, (3 * known.ordinary + time) / 4};
+        return (struct page_costs){(known.huge + time) / 2, faded(known.ordinary, usual.ordinary)};
+    /* Little is lost by staying with ordinary pages, so one slow sample must not end that. */
+    uint64_t ordinary = (known.ordinary + min_size(time, 2 * known.ordinary)) / 2;
+    return (struct page_costs){faded(known.huge, usual.huge), ordinary};
 }
 
 void page_size_note_mapped(size_t first_block, size_t blocks)

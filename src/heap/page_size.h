@@ -1,8 +1,8 @@
 /* page_size.h - whether the heap grows by huge pages or by ordinary ones.
  *
  * A huge page usually arrives ten times sooner than as many ordinary ones.  It arrives ten times
- * later where the kernel must compact memory for it, or a virtual machine has returned its free huge
- * pages to the host.  So a few first touches are timed.
+ * later where the kernel must compact memory for it, or a virtual machine has returned its free
+ * huge pages to the host.  So a few first touches are timed.
  *
  * Job:       advise the kernel, and keep a small or shrunken heap from being rounded up.
  * Invariant: all mapped blocks but the first few have the same advice.
@@ -18,7 +18,10 @@ struct page_costs {
     uint64_t huge, ordinary;
 };
 
-#define USUAL_PAGE_COSTS {100 * MICROSECOND, MILLISECOND}
+#define USUAL_PAGE_COSTS                                                                           \
+    {                                                                                              \
+        100 * MICROSECOND, MILLISECOND                                                             \
+    }
 
 /* These two are pure.  The time is that of the way which the costs favour. */
 bool page_costs_favour_huge(struct page_costs costs);

@@ -226,9 +226,13 @@ static struct span *claim(struct span *run, size_t skipped, size_t blocks)
         page_size_note_growth(span_index(run), blocks);
     *run = (struct span){.blocks = (uint32_t)blocks, .zeroed = zeroed};
     pool_usage.in_use += bytes_of(blocks);
+    return run;
+}
+
+static void trim_to_limit(void)
+{
     if (pool_footprint() > limit)
         pool_trim(excess(limit, pool_usage.in_use));
-    return run;
 }
 
 static bool within_limit(size_t blocks)
@@ -258,23 +262,36 @@ struct span *pool_take(size_t blocks, size_t alignment, enum pool_reach reach)
     if (run == NULL)
         return NULL;
     uintptr_t start = align_up(span_start(run + fit.skipped), bytes_of(alignment));
-    return claim(run, (start - span_start(run)) >> HBLK_SHIFT, blocks);
+    run = claim(run, (start - span_start(run)) >> HBLK_SHIFT, blocks);
+    trim_to_limit();
+    return run;
+}
+
+/* Counts the free blocks from here on that are within reach, until there are enough. */
+static size_t free_blocks_from(const struct span *first, size_t enough, enum pool_reach reach)
+{
+    enum tier worst = reach == POOL_MAY_GROW ? DISCARDED : RESIDENT;
+    size_t blocks = 0;
+    while (blocks < enough && first[blocks].free_tier != NOT_FREE &&
+           first[blocks].free_tier <= worst)
+        blocks += first[blocks].blocks;
+    return blocks;
 }
 
 bool pool_extend(struct span *run, size_t blocks, enum pool_reach reach)
 {
     struct span *next = run + run->blocks;
-    size_t more = blocks - run->blocks;
-    size_t free_blocks = next->free_tier == DISCARDED ? next->blocks : 0;
-    if (reach == POOL_MAY_GROW && free_blocks < more &&
-        span_index(next) + free_blocks == heap_blocks())
-        map_at_top(align_up(more - free_blocks, HUGE_PAGE_BLOCKS));
-    enum tier worst = reach == POOL_MAY_GROW ? DISCARDED : RESIDENT;
-    if (next->free_tier == NOT_FREE || next->free_tier > worst || next->blocks < more ||
-        !within_limit(more))
+    size_t more = blocks - run->blocks, found = free_blocks_from(next, more, reach);
+    if (reach == POOL_MAY_GROW && found < more && span_index(next) + found == heap_blocks())
+        map_at_top(align_up(more - found, HUGE_PAGE_BLOCKS));
+    if (free_blocks_from(next, more, reach) < more || !within_limit(more))
         return false;
-    run->zeroed = claim(next, 0, more)->zeroed;
-    run->blocks = (uint32_t)blocks;
+    for (run->zeroed = true; run->blocks < blocks; next = run + run->blocks) {
+        struct span *part = claim(next, 0, min_size(next->blocks, blocks - run->blocks));
+        run->zeroed &= part->zeroed;
+        run->blocks += part->blocks;
+    }
+    trim_to_limit();
     return true;
 }
 

@@ -14,6 +14,7 @@ static struct list_node *(*listed[MAX_KINDS])[DENSITIES];
 
 static bool sparing_dense;
 static size_t trim_cursor = SIZE_MAX;
+static enum trimming trimming;
 
 static void set_used(struct span *span, size_t used)
 {
@@ -189,7 +190,8 @@ void span_own(struct span *span)
 {
     unlist(span);
     set_used(span, span->cells);
-    span->trimmed = false;
+    span->used_when_trimmed = 0;
+    span->in_demand = true;
     span_put_in(SPANS_YOUNG, span, true);
     AO_char_store(&span->status, SPAN_OWNED);
 }
@@ -202,7 +204,6 @@ void span_file(struct span *span, size_t used)
     }
     unlist(span);
     span->zeroed = false;
-    span->trimmed &= used == span->used;
     set_used(span, used);
     size_t room = span->cells - used;
     if (room * 32 < span->cells)
@@ -232,11 +233,22 @@ static void trim_span(struct span *span)
         free_from = cell.start + span->object_bytes;
     }
     discard_whole_pages(free_from, span_start(span + span->blocks));
-    span->trimmed = true;
+    span->used_when_trimmed = span->used;
 }
 
-void spans_start_trimming(void)
+/* Each run of free pages costs a system call, and faults if it is used again. */
+static bool is_worth_trimming(const struct span *span)
 {
+    size_t before = span->used_when_trimmed ? span->used_when_trimmed : span->cells;
+    if (AO_char_load(&span->status) != SPAN_LISTED || span->used > span->cells / 2)
+        return false;
+    return trimming == TRIM_ALL ? span->used < before
+                                : span->used <= before / 2 && !span->in_demand;
+}
+
+void spans_start_trimming(enum trimming extent)
+{
+    trimming = extent;
     trim_cursor = 0;
 }
 
@@ -247,9 +259,9 @@ bool spans_trim_sparse(size_t spans)
             trim_cursor = SIZE_MAX;
             break;
         }
-        if (AO_char_load(&span->status) == SPAN_LISTED && !span->trimmed &&
-            span->used <= span->cells / 2)
+        if (is_worth_trimming(span))
             trim_span(span);
+        span->in_demand = false;
     }
     return trim_cursor != SIZE_MAX;
 }

@@ -1,6 +1,7 @@
 #include "src/mark/descriptor.h"
 
 #include "src/base/message.h"
+#include "src/heap/hblk.h"
 
 int GC_all_interior_pointers = 1;
 bool valid_displacements[MAX_DISPLACEMENT + 1] = {true};
@@ -42,6 +43,12 @@ static void call_procedure(struct tracer *tracer, uintptr_t object, uintptr_t de
               (struct GC_ms_entry *)((uintptr_t)tracer + MIB), index / GC_MAX_MARK_PROCS);
 }
 
+ALWAYS_INLINE void visit_if_in_heap(struct tracer *tracer, uintptr_t word)
+{
+    if (heap_covers(word))
+        tracer->visit(tracer, word);
+}
+
 void descriptor_trace(struct tracer *tracer, uintptr_t object, uintptr_t descriptor)
 {
     const any_word *words = (const any_word *)object;
@@ -49,11 +56,11 @@ void descriptor_trace(struct tracer *tracer, uintptr_t object, uintptr_t descrip
     switch (descriptor & GC_DS_TAGS) {
     case GC_DS_LENGTH:
         for (size_t i = 0; i < descriptor / WORD_BYTES; i++)
-            tracer->visit(tracer, words[i]);
+            visit_if_in_heap(tracer, words[i]);
         break;
     case GC_DS_BITMAP:
         FOR_EACH_BIT (bit, descriptor - GC_DS_BITMAP)
-            tracer->visit(tracer, words[63 - bit]);
+            visit_if_in_heap(tracer, words[63 - bit]);
         break;
     default:
         call_procedure(tracer, object, descriptor);

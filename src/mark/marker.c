@@ -69,8 +69,8 @@ ALWAYS_INLINE struct scan begin_scan(struct marker *marker, bool checks_displace
     };
 }
 
-/* Most words point at a cell's first granule.  While the CPU predicts that, it can follow a chain of
- * objects without waiting for each lookup. */
+/* Most words point at a cell's first granule.  While the CPU predicts that, it can follow a chain
+ * of objects without waiting for each lookup. */
 ALWAYS_INLINE uintptr_t predicted_start(uintptr_t word, struct cell cell)
 {
     uintptr_t guess = align_down(word, GRANULE_BYTES), start = guess;

@@ -78,7 +78,7 @@ bool room_trim(void)
     sweep_gather_freed();
     bool had_some = pool_usage.resident_free > 0;
     pool_trim(0);
-    spans_start_trimming();
+    spans_start_trimming(TRIM_ALL);
     spans_trim_sparse(SIZE_MAX);
     meta_trim();
     alloc_lock_release();

@@ -222,7 +222,7 @@ void supply_report(struct supply *supply)
 
 static void for_each_cache(const struct supply *supply, void (*visit)(struct cache *, unsigned))
 {
-    for (unsigned kind = 0, count = kind_count(); kind < count; kind++) {
+    for (unsigned kind = 0; kind < kind_count; kind++) {
         struct cache *caches = supply->caches[kind];
         for (unsigned size_class = 0; caches != no_caches && size_class < CLASS_COUNT; size_class++)
             if (caches[size_class].spans != NULL || caches[size_class].freed != NULL)
@@ -255,7 +255,7 @@ static bool is_idle(const struct cache *cache)
 
 bool supply_has_idle_caches(const struct supply *supply)
 {
-    for (unsigned kind = 0, count = kind_count(); kind < count; kind++)
+    for (unsigned kind = 0; kind < kind_count; kind++)
         for (size_t i = 0; supply->caches[kind] != no_caches && i < CLASS_COUNT; i++)
             if (is_idle(&supply->caches[kind][i]))
                 return true;

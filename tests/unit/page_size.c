@@ -34,16 +34,16 @@ START_TEST(slow_huge_pages_are_rarely_tried)
 }
 END_TEST
 
-START_TEST(huge_pages_are_used_where_all_memory_is_slow)
+START_TEST(huge_pages_are_mostly_used_where_all_memory_is_slow)
 {
-    ck_assert_int_ge(huge_samples((struct page_costs){SLOW, SLOW}), SAMPLES * 9 / 10);
+    ck_assert_int_ge(huge_samples((struct page_costs){SLOW, SLOW}), SAMPLES * 3 / 4);
 }
 END_TEST
 
 START_TEST(huge_pages_return_once_they_are_quick_again)
 {
     huge_samples((struct page_costs){SLOW, QUICK_ORDINARY});
-    ck_assert_int_ge(huge_samples((struct page_costs){QUICK_HUGE, QUICK_ORDINARY}), SAMPLES / 2);
+    ck_assert_int_ge(huge_samples((struct page_costs){QUICK_HUGE, QUICK_ORDINARY}), SAMPLES / 3);
     ck_assert(page_costs_favour_huge(costs));
 }
 END_TEST
@@ -52,6 +52,6 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, quick_huge_pages_are_always_used);
     tcase_add_test(tests, slow_huge_pages_are_rarely_tried);
-    tcase_add_test(tests, huge_pages_are_used_where_all_memory_is_slow);
+    tcase_add_test(tests, huge_pages_are_mostly_used_where_all_memory_is_slow);
     tcase_add_test(tests, huge_pages_return_once_they_are_quick_again);
 }
