@@ -25,11 +25,11 @@ void sweep_unmark_all(void);
 static inline void sweep_free_cell(struct cell cell)
 {
     /* Once the cell is free its span may go, and the set is only a hint. */
-    const struct span *span = cell_span(cell);
+    uint8_t *freed_in = &heap.sets[SPANS_FREED_IN][cell.header->first_block];
     AO_char_store_release(cell.state, CELL_FREE); /* pairs with the AO_nop_read() of any reuser */
     HOLD_IN_REGISTER(cell.start); /* or a collection just before could hand it to someone else */
-    if (!span_is_in(SPANS_FREED_IN, span))
-        span_put_in(SPANS_FREED_IN, span, true);
+    if (!AO_char_load_acquire(freed_in))
+        AO_char_store_release(freed_in, true);
 }
 
 void sweep_note_freed(size_t bytes);

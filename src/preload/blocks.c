@@ -123,11 +123,17 @@ NOINLINE _Noreturn static void reject(void *block, const char *call)
           reclaims ? ", or was reclaimed as a leak (GLEANER_MODE=guard reclaims none)" : "");
 }
 
-ALWAYS_INLINE struct cell live_block_at(void *block, const char *call)
+ALWAYS_INLINE struct cell block_at(void *block, const char *call)
 {
     struct cell cell;
     if (unlikely(!cell_find((uintptr_t)block, &cell) || cell.start != (uintptr_t)block))
         reject(block, call);
+    return cell;
+}
+
+ALWAYS_INLINE struct cell live_block_at(void *block, const char *call)
+{
+    struct cell cell = block_at(block, call);
     uint8_t state = AO_char_load(cell.state);
     if (unlikely(state == CELL_FREE || state >= CELL_HELD || cell_is_sealed(cell) ||
                  (cell.header->size_class == LARGE_CLASS && stash_holds(cell))))
@@ -154,20 +160,24 @@ NOINLINE static void report_freed(void)
     room_note_freed(bytes);
 }
 
+void block_free_past_cache(void *block, const struct hblk *header, uint8_t *state)
+{
+    unreported_bytes += header->cell_bytes;
+    sweep_free_cell((struct cell){header, state, (uintptr_t)block});
+    if (unlikely(unreported_bytes >= report_at_bytes))
+        report_freed();
+}
+
 ALWAYS_INLINE void free_cell(struct cell cell)
 {
     struct cache *caches = this_thread->supply.caches[KIND_BLOCK];
     struct cache *cache = &caches[cell.header->size_class];
     if (unlikely(cache->freed == NULL && cache->freed_room == 0 && caches != no_caches))
         cache_flush_freed(cache, cell.header->size_class);
-    if (cache->freed_room > 0) {
+    if (cache->freed_room > 0)
         cache_put_uncleared(cache, cell.start);
-        return;
-    }
-    unreported_bytes += cell.header->cell_bytes;
-    sweep_free_cell(cell);
-    if (unlikely(unreported_bytes >= report_at_bytes))
-        report_freed();
+    else
+        block_free_past_cache((void *)cell.start, cell.header, cell.state);
 }
 
 ALWAYS_INLINE void release(struct cell cell)
@@ -181,21 +191,22 @@ ALWAYS_INLINE void release(struct cell cell)
         room_release_large(cell.start);
 }
 
-void block_free(void *block)
+void block_free_slowly(void *block)
 {
     release(live_block_at(block, "free"));
 }
 
 /* A search for leaks reads only what was asked for. */
-static size_t usable_bytes(struct cell cell)
+ALWAYS_INLINE size_t usable_bytes(struct cell cell)
 {
     size_t bytes = cell_bytes(cell) - size_classes.padding;
     return preload.mode == MODE_LEAKS ? min_size(bytes, requested_bytes(cell)) : bytes;
 }
 
+/* Nothing changes, so it is not worth a cache miss to learn whether the block is live. */
 size_t block_usable_bytes(void *block)
 {
-    return usable_bytes(live_block_at(block, "malloc_usable_size"));
+    return usable_bytes(block_at(block, "malloc_usable_size"));
 }
 
 /* Pages that the block has just gained may be fresh, and are then left untouched. */

@@ -30,7 +30,9 @@ void *block_allocate_zeroed(size_t request, struct os_caller caller);
 void *block_allocate_aligned(size_t request, size_t alignment, struct os_caller caller);
 void *block_resize(void *block, size_t request, struct os_caller caller);
 
-void block_free(void *block);
+void block_free_slowly(void *block);
+/* Takes a checked cell in parts, which can be passed in registers. */
+void block_free_past_cache(void *block, const struct hblk *header, uint8_t *state);
 size_t block_usable_bytes(void *block);
 
 /* NULL if it takes block_allocate(). */
@@ -44,19 +46,25 @@ ALWAYS_INLINE void *block_try_allocate(size_t request)
     return likely(cache->vacant != 0) ? cache_take_vacant(cache) : NULL;
 }
 
-/* Where no cache has room, as for large blocks and in guard mode, it takes block_free(). */
-ALWAYS_INLINE bool block_try_free(void *block)
+/* Where a cache has neither room nor cells, as in guard mode, it takes block_free_slowly(). */
+ALWAYS_INLINE void block_free(void *block)
 {
     struct cell cell;
-    if (unlikely(!cell_find((uintptr_t)block, &cell)))
-        return block == NULL;
+    if (unlikely(!cell_find((uintptr_t)block, &cell))) {
+        if (block != NULL)
+            block_free_slowly(block);
+        return;
+    }
     struct cache *cache = &this_thread->supply.caches[KIND_BLOCK][cell.header->size_class];
-    if (unlikely(cache->freed_room == 0 || cell.start != (uintptr_t)block ||
-                 AO_char_load(&cell.header->annotated) || AO_char_load(cell.state) == CELL_FREE ||
-                 bears_seal((uintptr_t)block)))
-        return false;
-    cache_put_uncleared(cache, (uintptr_t)block);
-    return true;
+    bool plain = cell.start == (uintptr_t)block && !AO_char_load(&cell.header->annotated) &&
+                 AO_char_load(cell.state) != CELL_FREE;
+    if (likely(plain && cache->freed_room > 0 && !bears_seal((uintptr_t)block)))
+        cache_put_uncleared(cache, (uintptr_t)block);
+    else if (plain && cache->freed != NULL && cell.header->size_class != LARGE_CLASS &&
+             !bears_seal((uintptr_t)block))
+        block_free_past_cache(block, cell.header, cell.state);
+    else
+        block_free_slowly(block);
 }
 
 #endif

@@ -17,8 +17,7 @@ void *malloc(size_t bytes)
 
 void free(void *block)
 {
-    if (unlikely(!block_try_free(block)))
-        block_free(block);
+    block_free(block);
 }
 
 void free_sized(void *block, size_t bytes)
