@@ -54,8 +54,10 @@ static bool meet_under_lock(struct need *need, bool desperate)
     if (mark_is_active())
         fatal("a callback allocated %zu bytes during a collection, which it may not do",
               need->bytes);
-    if (this_thread != &absent_thread)
+    if (this_thread != &absent_thread) {
         supply_report(&this_thread->supply);
+        this_thread->busy_until = GC_gc_no + 1;
+    }
     if (desperate) {
         supply_release(&shared_supply);
         cycle_collect(SCOPE_FULL, SHRINK_TO_PLAN, never_stop);

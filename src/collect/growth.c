@@ -6,6 +6,7 @@
 #include "src/base/meta.h"
 #include "src/collect/cards.h"
 #include "src/collect/ceiling.h"
+#include "src/collect/helpers.h"
 #include "src/collect/incremental.h"
 #include "src/collect/nursery.h"
 #include "src/collect/observer.h"
@@ -14,6 +15,7 @@
 #include "src/heap/sweep.h"
 #include "src/mark/mark.h"
 #include "src/runtime/finalizers.h"
+#include "src/runtime/thread.h"
 
 enum { STEP_SPANS = 512, STEP_TRIM_BYTES = 4 << 20 };
 
@@ -29,7 +31,7 @@ static size_t live_with_pointers, occupancy_goal = PACER_LEAST_BUDGET;
 static struct {
     struct collection collection;
     uint64_t ended_at, program_time;
-    size_t ledger, page_faults;
+    size_t ledger, page_faults, busy_cpus;
     bool sweeping, trimming;
 } last;
 
@@ -128,6 +130,7 @@ static void plan_full_budget(void)
         .live_pointer_free = excess(occupancy.pointer_free, excess(doubtful, live_with_pointers)),
         .awaiting_finalizers = finalizers_queued_bytes(),
         .roots = mark_root_bytes() + address_maps_bytes() / 2,
+        .busy_cpus = last.busy_cpus,
         .divisor = GC_free_space_divisor,
         .least_budget = growth_options.least_budget,
         .promised_heap = promised_bytes,
@@ -146,19 +149,20 @@ static size_t plan_nursery(size_t room)
     size_t faults_before = last.page_faults;
     size_t faults = minor ? os_page_faults() - faults_before : 0;
     size_t bytes = nursery_plan(
-        &nursery, (struct nursery_sample){
-                      .minor = minor,
-                      .tracking_failed = last.collection.tracking_failed,
-                      .collection_time = last.collection.time,
-                      .program_time = last.program_time,
-                      .page_faults = faults,
-                      .allocated = last.collection.allocated,
-                      .live = excess(occupied_bytes(), growth_spent_bytes()),
-                      .full_budget = plan.budget,
-                      .room = excess(room, occupancy.room_in_dense_spans),
-                      /* Clients with weak tables go through them after every collection. */
-                      .least_nursery = max_size(PACER_LEAST_BUDGET, 4 * address_maps_bytes()),
-                  });
+        &nursery,
+        (struct nursery_sample){
+            .minor = minor,
+            .tracking_failed = last.collection.tracking_failed,
+            .collection_time = last.collection.time,
+            .program_time = last.program_time,
+            .page_faults = faults,
+            .allocated = last.collection.allocated,
+            .live = excess(occupied_bytes(), growth_spent_bytes()),
+            .full_budget = plan.budget,
+            .room = excess(room, occupancy.room_in_dense_spans),
+            /* Clients with weak tables go through them after every collection. */
+            .least_nursery = max_size(pacer_floor(last.busy_cpus), 4 * address_maps_bytes()),
+        });
     if (bytes > 0)
         last.page_faults = os_page_faults();
     if (!minor && !nursery.minors_pay)
@@ -216,6 +220,14 @@ bool growth_collection_is_due(size_t request)
     return exceeds_budget(request);
 }
 
+static size_t count_busy_cpus(void)
+{
+    size_t busy_threads = 0;
+    FOR_EACH_THREAD (thread)
+        busy_threads += thread->busy_until == GC_gc_no;
+    return busy_threads > 1 ? min_size(busy_threads, helpers_usable_cpus()) : 1;
+}
+
 void growth_note_collection(struct collection collection)
 {
     uint64_t now = os_now();
@@ -223,6 +235,7 @@ void growth_note_collection(struct collection collection)
     last.program_time = last.ended_at ? excess(now - last.ended_at, collection.time) : FOREVER;
     last.ended_at = now;
     last.ledger = ledger();
+    last.busy_cpus = count_busy_cpus();
     last.sweeping = true;
 }
 

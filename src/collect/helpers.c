@@ -9,7 +9,7 @@
 
 int GC_parallel;
 
-static unsigned markers;
+static unsigned markers, cpus;
 static bool client_procedures_allowed;
 
 void helpers_set_markers(unsigned count)
@@ -17,10 +17,17 @@ void helpers_set_markers(unsigned count)
     markers = (unsigned)min_size(count, MAX_MARKERS);
 }
 
+unsigned helpers_usable_cpus(void)
+{
+    if (cpus == 0)
+        cpus = os_usable_cpus();
+    return cpus;
+}
+
 static unsigned count_markers(void)
 {
     if (markers == 0)
-        helpers_set_markers(os_usable_cpus());
+        helpers_set_markers(helpers_usable_cpus());
     GC_parallel = (int)markers - 1;
     return markers;
 }

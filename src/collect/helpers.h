@@ -12,6 +12,8 @@
 /* The collecting thread counts as one; zero follows the CPUs. */
 void helpers_set_markers(unsigned count);
 void helpers_allow_client_procedures(void);
+/* As they were when first asked for. */
+unsigned helpers_usable_cpus(void);
 /* Whether the collector may run any thread of its own. */
 bool helpers_have_a_cpu(void);
 

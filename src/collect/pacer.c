@@ -2,11 +2,18 @@
 
 #define LEAST_BUDGET_NEAR_LIMIT (256 * KIB)
 
+/* Each thread that runs makes a stop longer, and the time until the next one shorter. */
+size_t pacer_floor(size_t busy_cpus)
+{
+    return max_size(PACER_LEAST_BUDGET, busy_cpus * MIB);
+}
+
 /* libgc's documented estimate of a collection's work, so that its divisor keeps its meaning. */
 static size_t budget_for_work(struct pacer_input input)
 {
     size_t work = 2 * input.live_with_pointers + input.live_pointer_free + input.roots;
-    size_t least = PACER_LEAST_BUDGET - min_size(input.awaiting_finalizers, PACER_LEAST_BUDGET / 2);
+    size_t least =
+        pacer_floor(input.busy_cpus) - min_size(input.awaiting_finalizers, PACER_LEAST_BUDGET / 2);
     return least + work / max_size(input.divisor, 1);
 }
 

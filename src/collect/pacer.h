@@ -16,6 +16,7 @@
 struct pacer_input {
     size_t live_with_pointers, live_pointer_free, roots;
     size_t awaiting_finalizers; /* dead, and in the way until the next collection */
+    size_t busy_cpus;           /* those that allocate at once */
     size_t divisor;             /* GC_free_space_divisor */
     size_t least_budget;        /* the client's; it yields only to the limit */
     size_t promised_heap;       /* what the client asked to have before any collection */
@@ -28,6 +29,8 @@ struct pacer_plan {
     size_t goal; /* live bytes and budget together */
 };
 
+/* The least that is worth a stop. */
+size_t pacer_floor(size_t busy_cpus);
 struct pacer_plan pacer_plan(struct pacer_input input);
 
 #endif

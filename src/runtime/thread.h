@@ -24,6 +24,7 @@ struct thread {
     struct list_node node;
     struct supply supply;
     unsigned locked_allocations;
+    GC_word busy_until; /* the collection that follows its latest refill */
     enum thread_role role;
     bool registered;           /* as libgc's API sees it */
     bool suspended;            /* by GC_suspend_thread */

@@ -130,6 +130,30 @@ static size_t random_size(void)
     return random_below((size_t)1 << random_below(44));
 }
 
+START_TEST(only_many_busy_cpus_raise_the_budget)
+{
+    struct pacer_input input = with_live(0);
+    input.busy_cpus = 4;
+    ck_assert_uint_eq(pacer_plan(input).budget, PACER_LEAST_BUDGET);
+    input.busy_cpus = 64;
+    ck_assert_uint_eq(pacer_plan(input).budget, 64 * MIB);
+    input.limit = 32 * MIB;
+    ck_assert_uint_le(pacer_plan(input).goal, input.limit);
+}
+END_TEST
+
+START_TEST(higher_goal_is_reached_in_a_few_steps)
+{
+    struct pacer_input input = with_live(100 * MIB);
+    size_t whole = pacer_plan(input).goal;
+    input.previous_goal = 100 * MIB;
+    ck_assert_uint_lt(pacer_plan(input).goal, whole - 10 * MIB);
+    for (int i = 0; i < 6; i++)
+        input.previous_goal = pacer_plan(input).goal;
+    ck_assert_uint_gt(input.previous_goal, whole - MIB);
+}
+END_TEST
+
 START_TEST(any_input_gives_a_budget_and_a_goal_that_add_up)
 {
     seed_random(1);
@@ -161,5 +185,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, program_that_outgrows_its_limit_does_not_thrash);
     tcase_add_test(tests, budget_follows_the_work_of_a_collection);
     tcase_add_test(tests, wishes_of_the_client_yield_only_to_the_limit);
+    tcase_add_test(tests, only_many_busy_cpus_raise_the_budget);
+    tcase_add_test(tests, higher_goal_is_reached_in_a_few_steps);
     tcase_add_test(tests, any_input_gives_a_budget_and_a_goal_that_add_up);
 }

@@ -95,6 +95,17 @@ START_TEST(run_extends_only_over_free_blocks_within_reach)
 }
 END_TEST
 
+START_TEST(run_extends_over_resident_and_discarded_blocks_together)
+{
+    struct span *run = take(2);
+    pool_give(take_and_soil(4));
+    ck_assert(!pool_extend(run, 8, POOL_RESIDENT_ONLY));
+    ck_assert(pool_extend(run, 8, POOL_MAY_GROW) && !run->zeroed);
+    ck_assert_uint_eq(pool_usage.in_use, 8 * HBLK_BYTES);
+    ck_assert_uint_eq(pool_usage.resident_free, 0);
+}
+END_TEST
+
 START_TEST(trimming_gives_back_the_surplus_and_no_more)
 {
     struct span *given = take_and_soil(40), *kept = take_and_soil(4);
@@ -248,6 +259,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, used_memory_comes_first_and_is_not_called_zeroed);
     tcase_add_loop_test(tests, aligned_run_costs_only_its_own_blocks, 0, 11);
     tcase_add_test(tests, run_extends_only_over_free_blocks_within_reach);
+    tcase_add_test(tests, run_extends_over_resident_and_discarded_blocks_together);
     tcase_add_test(tests, trimming_gives_back_the_surplus_and_no_more);
     tcase_add_test(tests, unmapped_runs_are_mapped_again_before_the_heap_grows);
     tcase_add_loop_test(tests, heap_grows_past_another_mapping, 0, 2);

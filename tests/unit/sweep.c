@@ -198,8 +198,11 @@ START_TEST(sparse_span_gives_back_the_pages_that_no_object_touches)
         memset(new_object(KIND_NORMAL, bytes), DIRT, bytes);
     keep(astride);
     collect_from(roots, root_count);
+    /* A span that was just allocated from is spared once. */
+    spans_start_trimming(TRIM_IDLE);
+    spans_trim_sparse(SIZE_MAX);
     ck_assert_uint_eq(resident_bytes((uintptr_t)first, HBLK_BYTES), HBLK_BYTES);
-    spans_start_trimming(TRIM_ALL);
+    spans_start_trimming(TRIM_IDLE);
     ck_assert(!spans_trim_sparse(SIZE_MAX));
     ck_assert_uint_eq(resident_bytes((uintptr_t)first, HBLK_BYTES), 2 * page);
     ck_assert(is_filled(astride, DIRT, bytes));
