@@ -21,10 +21,11 @@ libc_sources = platform/glibc/descriptors.c platform/glibc/internals.h platform/
 endif
 platform_sources = platform/alone.h platform/compiler.h platform/dirty.h platform/memory.h \
     platform/process.h platform/roots.h platform/threads.h platform/linux/context.h \
-    platform/linux/cpu.h platform/linux/dirty.c platform/linux/fake_stacks.c platform/linux/frames.c \
+    platform/linux/cpu.h platform/linux/dirty.c platform/linux/fake_stacks.c \
     platform/linux/libc.h platform/linux/limits.c platform/linux/main_stack.c \
     platform/linux/memory.c platform/linux/objects.c platform/linux/probe.c \
-    platform/linux/process.c platform/linux/stop.c platform/linux/tasks.c \
+    platform/linux/process.c platform/linux/stack_switch.c platform/linux/stop.c \
+    platform/linux/tasks.c \
     platform/linux/text_file.c platform/linux/text_file.h $(cpu_sources) $(libc_sources)
 base_sources = src/base/address_map.c src/base/address_map.h src/base/alloc_lock.c \
     src/base/alloc_lock.h src/base/list.h src/base/lock.c src/base/lock.h src/base/message.c \
@@ -34,7 +35,7 @@ base_sources = src/base/address_map.c src/base/address_map.h src/base/alloc_lock
 heap_sources = src/heap/hblk.c src/heap/hblk.h src/heap/kind.c src/heap/kind.h \
     src/heap/page_size.c src/heap/page_size.h src/heap/pool.c src/heap/pool.h \
     src/heap/size_class.c src/heap/size_class.h src/heap/spans.c src/heap/spans.h \
-    src/heap/sweep.c src/heap/sweep.h
+    src/heap/sweep.c src/heap/sweep.h src/heap/trim.c src/heap/trim.h
 mark_sources = src/mark/descriptor.c src/mark/descriptor.h src/mark/mark.c src/mark/mark.h \
     src/mark/marker.c src/mark/marker.h src/mark/reached.h src/mark/team.c src/mark/team.h
 runtime_sources = src/runtime/cache.c src/runtime/cache.h src/runtime/finalizers.c \

@@ -48,6 +48,9 @@
     for (uint64_t rest_ = (bits), index; rest_ && ((index) = lowest_bit(rest_), true);             \
          rest_ &= rest_ - 1)
 
+/* 2^64 over the golden ratio: the top bits of a product with it make a good hash. */
+#define GOLDEN_MULTIPLIER ((uint64_t)0x9e3779b97f4a7c15)
+
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 #define WORD_BYTES sizeof(uintptr_t)

@@ -14,7 +14,6 @@ struct os_mapping {
     struct range range;
     bool readable, writable, shared;
     bool on_disk;
-    char name[60]; /* the end of it */
 };
 
 /* How many seccomp filters there are; SIZE_MAX if there are some but the kernel will not say. */

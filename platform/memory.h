@@ -35,6 +35,7 @@ void os_populate(uintptr_t start, size_t bytes);
 void os_use_huge_pages(uintptr_t start, size_t bytes, bool wanted);
 /* Ignores every later wish for them, and makes no more calls about them. */
 void os_forgo_huge_pages(void);
+bool os_huge_pages_are_forgone(void);
 
 /* Whether any mapping covers the address.  Unlike a read, this never makes a stack grow. */
 bool os_is_mapped(uintptr_t address);

@@ -81,9 +81,6 @@ static bool read_mapping(char *line, void *context)
         .shared = parts.access[3] == 's',
         .on_disk = !is_in_memory(name),
     };
-    const char *name_end = name + excess(strlen(name), sizeof mapping.name - 1);
-    memcpy(mapping.name, name_end, strlen(name_end) + 1);
-
     listing->reached_stack |= range_holds(mapping.range, (uintptr_t)&mapping);
     if (starts_with(name, "anon_inode:[io_uring]") || starts_with(name, "/[aio]"))
         listing->doubt = "the kernel may hold pointers for asynchronous I/O";

@@ -46,7 +46,7 @@ uintptr_t os_suggest_heap_base(unsigned attempt)
      * is no round number, so pairs of small integers do not look like pointers. */
     const uintptr_t lowest = (uintptr_t)0x3083 << 32;
     /* The kernel's own placement of the stack supplies the randomness. */
-    uint64_t random = (getauxval(AT_RANDOM) + attempt) * 0x9e3779b97f4a7c15;
+    uint64_t random = (getauxval(AT_RANDOM) + attempt) * GOLDEN_MULTIPLIER;
     uintptr_t terabyte = random >> 61, offset = random >> 40 & 0x7fff;
     if (attempt < HIGH_ATTEMPTS)
         return lowest + (terabyte << 40) + offset * OS_HUGE_PAGE_BYTES;
@@ -106,4 +106,9 @@ void os_use_huge_pages(uintptr_t start, size_t bytes, bool wanted)
 void os_forgo_huge_pages(void)
 {
     huge_pages_forgone = true;
+}
+
+bool os_huge_pages_are_forgone(void)
+{
+    return huge_pages_forgone;
 }

@@ -37,7 +37,7 @@ static _Alignas(CACHE_LINE_BYTES) volatile AO_t value_bytes_in_use;
 static size_t shard_of(uintptr_t address)
 {
     size_t stripe = address / SHARD_STRIPE_BYTES;
-    return (stripe + (stripe / ADDRESS_SHARDS * 0x9e3779b97f4a7c15 >> 60)) % ADDRESS_SHARDS;
+    return (stripe + (stripe / ADDRESS_SHARDS * GOLDEN_MULTIPLIER >> 60)) % ADDRESS_SHARDS;
 }
 
 static bool holds_all_locks(void)
@@ -45,16 +45,26 @@ static bool holds_all_locks(void)
     return unlikely(AO_int_load(&all_locks_depth) > 0) && alloc_lock_depth() > 0;
 }
 
-void address_lock(uintptr_t address)
+ALWAYS_INLINE void lock_shard(size_t shard)
 {
     if (!holds_all_locks())
-        lock_acquire(&shard_locks[shard_of(address)].lock);
+        lock_acquire(&shard_locks[shard].lock);
+}
+
+ALWAYS_INLINE void unlock_shard(size_t shard)
+{
+    if (!holds_all_locks())
+        lock_release(&shard_locks[shard].lock);
+}
+
+void address_lock(uintptr_t address)
+{
+    lock_shard(shard_of(address));
 }
 
 void address_unlock(uintptr_t address)
 {
-    if (!holds_all_locks())
-        lock_release(&shard_locks[shard_of(address)].lock);
+    unlock_shard(shard_of(address));
 }
 
 void address_lock_all(void)
@@ -288,10 +298,10 @@ static void filter_pages_before(enum standing end, const struct walk *walk)
 {
     for (size_t i = 0; i < ADDRESS_SHARDS; i++) {
         struct map_shard *shard = &walk->map->shards[i];
-        address_lock(i * SHARD_STRIPE_BYTES);
+        lock_shard(i);
         for (size_t standing = 0; standing < end; standing++)
             filter_list(walk, shard, shard->pages_by_standing[standing]);
-        address_unlock(i * SHARD_STRIPE_BYTES);
+        unlock_shard(i);
     }
 }
 

@@ -2,13 +2,13 @@
  *
  * Job:       guard the block pool, the list of threads and the whole of a collection.
  * Invariant: its holder may take it again, so a callback that calls the API does not hang.
- * Locking:   it comes before every other lock.
+ * Locking:   it comes before every other lock of Gleaner's.
  */
 #ifndef BASE_ALLOC_LOCK_H
 #define BASE_ALLOC_LOCK_H
 
 void alloc_lock_acquire(void);
-/* Restores errno to what it was when the lock was taken. */
+/* The outermost one restores errno to what it was when the lock was taken. */
 void alloc_lock_release(void);
 
 /* How many times the calling thread holds it. */

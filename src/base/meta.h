@@ -1,7 +1,7 @@
 /* meta.h - memory for the collector's own records.
  *
  * Job:       allocate without malloc, whose lock a stopped thread may hold.
- * Invariant: it comes from mappings of our own that are never scanned, so the heap addresses in it
+ * Invariant: it comes from mappings of our own that no collection scans, so heap addresses in it
  *            keep nothing alive.  Sizes from 64 up get whole cache lines, and the 64 bytes after
  *            the start of any piece are readable.
  * Locking:   its own, the innermost.  Callers hold the allocation lock or an address map's, so no

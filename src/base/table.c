@@ -4,7 +4,7 @@
 
 static size_t home_of(const struct table *table, uintptr_t key)
 {
-    return key * 0x9e3779b97f4a7c15 >> (64 - highest_bit(table->capacity));
+    return key * GOLDEN_MULTIPLIER >> (64 - highest_bit(table->capacity));
 }
 
 /* The slot that holds the key, or the empty one where it belongs. */

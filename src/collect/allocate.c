@@ -113,7 +113,7 @@ NOINLINE static void *allocate_large(size_t bytes, unsigned kind, size_t alignme
 
 bool allocate_in_place(struct cell cell, size_t bytes)
 {
-    if (bytes > MAX_HEAP_BYTES / 2)
+    if (bytes > MAX_OBJECT_BYTES)
         return false;
     struct span *span = cell_span(cell);
     size_t old_bytes = span->object_bytes, old_room = (size_t)span->blocks << HBLK_SHIFT;

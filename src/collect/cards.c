@@ -1,6 +1,7 @@
 #include "src/collect/cards.h"
 
 #include "platform/dirty.h"
+#include "src/heap/kind.h"
 #include "src/heap/pool.h"
 #include "src/mark/mark.h"
 
@@ -82,7 +83,7 @@ size_t cards_next_boundary(size_t block)
     if (block >= heap_blocks())
         return heap_blocks();
     const struct hblk *header = &heap.headers[block];
-    bool whole = (header->descriptor & GC_DS_TAGS) != GC_DS_LENGTH;
+    bool whole = !descriptor_is_length(header->descriptor);
     return whole ? header->first_block + heap.spans[header->first_block].blocks : block;
 }
 

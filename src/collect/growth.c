@@ -13,6 +13,7 @@
 #include "src/collect/pacer.h"
 #include "src/collect/prefault.h"
 #include "src/heap/sweep.h"
+#include "src/heap/trim.h"
 #include "src/mark/mark.h"
 #include "src/runtime/finalizers.h"
 #include "src/runtime/thread.h"
@@ -106,8 +107,8 @@ static void shrink(void)
     /* Free cells that the next cycle will not need are memory that no other size can use. */
     bool sparse = excess(pool_usage.in_use, occupied_bytes()) / 2 > plan.budget;
     if (last.collection.shrink == SHRINK_FULLY || (sparse && !growth_options.never_shrink))
-        spans_start_trimming(last.collection.shrink == SHRINK_GRADUALLY ? TRIM_IDLE : TRIM_ALL);
-    last.trimming |= spans_trim_sparse(must_be_brief() ? STEP_SPANS / 8 : SIZE_MAX);
+        trim_begin(last.collection.shrink == SHRINK_GRADUALLY ? TRIM_IDLE : TRIM_ALL);
+    last.trimming |= trim_some(must_be_brief() ? STEP_SPANS / 8 : SIZE_MAX);
 }
 
 /* Free cells serve only their own size, so a goal that counted them all would grow the heap. */
@@ -196,7 +197,7 @@ bool growth_step(void)
 {
     if (unlikely(last.trimming) && !last.sweeping) {
         growth_trim(0);
-        last.trimming |= spans_trim_sparse(STEP_SPANS / 8);
+        last.trimming |= trim_some(STEP_SPANS / 8);
     }
     sweep(STEP_SPANS);
     return last.sweeping;

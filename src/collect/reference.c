@@ -3,6 +3,7 @@
 #include "src/base/address_map.h"
 #include "src/base/message.h"
 #include "src/base/vector.h"
+#include "src/heap/kind.h"
 #include "src/mark/reached.h"
 
 struct visit {
@@ -120,7 +121,7 @@ static void trace_object(struct cell cell)
     static struct tracer tracer = {reach_from_object, descriptor_trace};
     uintptr_t descriptor = cell.header->descriptor;
     current_object = (struct range){cell.start, cell.start + cell_bytes(cell)};
-    if ((descriptor & GC_DS_TAGS) != GC_DS_LENGTH) {
+    if (!descriptor_is_length(descriptor)) {
         descriptor_trace(&tracer, cell.start, descriptor);
         return;
     }

@@ -24,7 +24,7 @@ bool collector_is_initialized(void)
 static void initialize(void)
 {
     if (!os_roots_init())
-        fatal("this C library does not describe its threads; glibc 2.35 or later is needed");
+        fatal("this C library does not describe its threads; use glibc 2.35, musl 1.2.2 or later");
     environment_apply();
     if (!hblk_init() || !mark_init() || !roots_init() || !threads_init())
         fatal("cannot start: the system refused the first megabyte of memory, or a thread key");

@@ -23,6 +23,7 @@ enum { HBLK_SHIFT = 14, HBLK_BYTES = 1 << HBLK_SHIFT, RECIPROCAL_SHIFT = 35, NOT
 
 #define MAX_BLOCKS ((size_t)1 << 30)
 #define MAX_HEAP_BYTES (MAX_BLOCKS << HBLK_SHIFT)
+#define MAX_OBJECT_BYTES (MAX_HEAP_BYTES / 2)
 
 /* A cell is marked if it has the current colour.  A full collection swaps the colours, which
  * unmarks everything at once.  CELL_NEW is a constant so that a thread may be stopped, for any
@@ -60,6 +61,7 @@ struct span {
     uint8_t free_tier; /* nonzero at both ends of a free run */
     bool zeroed;       /* every free cell holds zeros */
     bool has_old;      /* it has been through a collection, and so may hold marked cells */
+    bool is_reserved;  /* may stay mostly untouched, and so gets ordinary pages */
     bool in_demand;    /* a cache has taken it since trimming last came by */
 };
 

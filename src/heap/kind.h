@@ -51,11 +51,15 @@ static inline bool kind_is_opaque(unsigned kind)
     return (kinds[kind].descriptor & GC_DS_TAGS) >= GC_DS_PROC && !kinds[kind].ends_in_descriptor;
 }
 
+static inline bool descriptor_is_length(uintptr_t descriptor)
+{
+    return (descriptor & GC_DS_TAGS) == GC_DS_LENGTH;
+}
+
 static inline uintptr_t kind_descriptor(unsigned kind, size_t object_bytes)
 {
     uintptr_t descriptor = kinds[kind].descriptor + (kinds[kind].adds_size ? object_bytes : 0);
-    bool is_length = (descriptor & GC_DS_TAGS) == GC_DS_LENGTH;
-    return is_length ? min_size(descriptor, object_bytes) : descriptor;
+    return descriptor_is_length(descriptor) ? min_size(descriptor, object_bytes) : descriptor;
 }
 
 #endif

@@ -36,12 +36,30 @@ struct page_costs page_costs_after(struct page_costs known, uint64_t time)
     return (struct page_costs){faded(known.huge, usual.huge), ordinary};
 }
 
-void page_size_note_mapped(size_t first_block, size_t blocks)
+void page_size_advise(size_t first_block, size_t blocks)
 {
     size_t low = max_size(first_block << HBLK_SHIFT, SMALL_HEAP_BYTES);
     size_t high = (first_block + blocks) << HBLK_SHIFT;
     if (low < high)
         os_use_huge_pages(heap.base + low, high - low, AO_int_load(&uses_huge));
+}
+
+void page_size_reserve(struct span *span)
+{
+    span->is_reserved = true;
+    os_use_huge_pages(span_start(span), (size_t)span->blocks << HBLK_SHIFT, false);
+}
+
+static void advise_all_but_reserved(void)
+{
+    size_t first = 0;
+    FOR_EACH_SPAN (SPANS_IN_USE, span) {
+        if (span->is_reserved) {
+            page_size_advise(first, span_index(span) - first);
+            first = span_index(span) + span->blocks;
+        }
+    }
+    page_size_advise(first, heap_blocks() - first);
 }
 
 static void choose(void)
@@ -50,7 +68,7 @@ static void choose(void)
     if (wanted == AO_int_load(&uses_huge))
         return;
     AO_int_store(&uses_huge, wanted);
-    page_size_note_mapped(0, heap_blocks());
+    advise_all_but_reserved();
 }
 
 bool page_size_set_shrunken(bool shrunken)
@@ -76,7 +94,9 @@ void page_size_note_growth(size_t first_block, size_t blocks)
     size_t low = first_block << HBLK_SHIFT, high = low + (blocks << HBLK_SHIFT);
     size_t boundary = max_size(align_up(low, OS_HUGE_PAGE_BYTES), SMALL_HEAP_BYTES);
     growth_since_sample += high - low;
-    if (boundary >= high || is_shrunken || growth_since_sample < pool_footprint() / 16)
+    bool may_touch = boundary < high && high - low < RESERVATION_BYTES;
+    bool has_choice = !is_shrunken && !os_huge_pages_are_forgone();
+    if (!may_touch || !has_choice || growth_since_sample < pool_footprint() / 16)
         return;
     growth_since_sample = 0;
     page_size_fault_in(heap.base + boundary, SAMPLE_BYTES);

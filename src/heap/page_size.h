@@ -5,13 +5,17 @@
  * huge pages to the host.  So a few first touches are timed.
  *
  * Job:       advise the kernel, and keep a small or shrunken heap from being rounded up.
- * Invariant: all mapped blocks but the first few have the same advice.
+ * Invariant: all mapped blocks have the same advice, but for the first few and reserved spans.
  * Locking:   the allocation lock, except where a call says otherwise.
  */
 #ifndef HEAP_PAGE_SIZE_H
 #define HEAP_PAGE_SIZE_H
 
 #include "platform/process.h"
+#include "src/heap/hblk.h"
+
+/* An object this large may be a reservation, most of which is never touched. */
+#define RESERVATION_BYTES (32 * MIB)
 
 /* The time to fault in a huge page's worth, each way. */
 struct page_costs {
@@ -27,7 +31,10 @@ struct page_costs {
 bool page_costs_favour_huge(struct page_costs costs);
 struct page_costs page_costs_after(struct page_costs costs, uint64_t time);
 
-void page_size_note_mapped(size_t first_block, size_t blocks);
+/* For blocks that are newly mapped, or no longer reserved. */
+void page_size_advise(size_t first_block, size_t blocks);
+/* Gives the span ordinary pages for as long as it lives. */
+void page_size_reserve(struct span *span);
 /* Blocks that are not resident are about to be used. */
 void page_size_note_growth(size_t first_block, size_t blocks);
 /* Until the heap grows again, the kernel must not fill gaps to make huge pages.  False if that was

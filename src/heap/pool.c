@@ -164,7 +164,7 @@ static enum os_map_result map_blocks(size_t first, size_t blocks)
     }
     pool_usage.has_holes |= result == OS_ADDRESS_TAKEN;
     if (result == OS_MAPPED)
-        page_size_note_mapped(first, blocks);
+        page_size_advise(first, blocks);
     return result;
 }
 
@@ -286,11 +286,15 @@ bool pool_extend(struct span *run, size_t blocks, enum pool_reach reach)
         map_at_top(align_up(more - found, HUGE_PAGE_BLOCKS));
     if (free_blocks_from(next, more, reach) < more || !within_limit(more))
         return false;
-    for (run->zeroed = true; run->blocks < blocks; next = run + run->blocks) {
-        struct span *part = claim(next, 0, min_size(next->blocks, blocks - run->blocks));
-        run->zeroed &= part->zeroed;
+    size_t resident = 0;
+    for (struct span *part = next; run->blocks < blocks; part = run + run->blocks) {
+        claim(part, 0, min_size(part->blocks, blocks - run->blocks));
+        resident += part->zeroed ? 0 : part->blocks;
         run->blocks += part->blocks;
     }
+    /* A few soiled blocks must not make the caller clear, and so touch, many fresh ones. */
+    run->zeroed =
+        resident == 0 || (resident < more / 4 && os_discard(span_start(next), bytes_of(more)));
     trim_to_limit();
     return true;
 }

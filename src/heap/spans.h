@@ -46,11 +46,4 @@ void span_own(struct span *span);
 /* Records how many cells are used, and so lists the span, rests it or destroys it. */
 void span_file(struct span *span, size_t used);
 
-/* The first spares the spans that are likely to be used again, or have little more to give. */
-enum trimming { TRIM_IDLE, TRIM_ALL };
-
-/* Gives back the pages that no object touches, of this many more spans; true if any are left. */
-void spans_start_trimming(enum trimming extent);
-bool spans_trim_sparse(size_t spans);
-
 #endif

@@ -1,6 +1,7 @@
 #include "src/mark/mark.h"
 
 #include "src/base/vector.h"
+#include "src/heap/kind.h"
 #include "src/mark/team.h"
 
 #include <string.h>
@@ -96,7 +97,7 @@ static uintptr_t end_of_span(struct cell cell)
 static uintptr_t push_if_marked_large(struct cell cell, struct range range)
 {
     struct mark_entry entry = {cell.start, cell.header->descriptor};
-    if ((entry.descriptor & GC_DS_TAGS) == GC_DS_LENGTH) {
+    if (descriptor_is_length(entry.descriptor)) {
         entry.descriptor = excess(min_size(cell.start + entry.descriptor, range.high), range.low);
         entry.start = range.low;
     } else if (cycle.rescanned_whole == cell_span(cell)) {

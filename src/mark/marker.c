@@ -1,6 +1,7 @@
 #include "src/mark/marker.h"
 
 #include "platform/memory.h"
+#include "src/heap/kind.h"
 #include "src/heap/size_class.h"
 
 enum {
@@ -26,11 +27,6 @@ struct scan {
 };
 
 static size_t cap = SIZE_MAX;
-
-static bool is_length(uintptr_t descriptor)
-{
-    return (descriptor & GC_DS_TAGS) == GC_DS_LENGTH;
-}
 
 NOINLINE static void overflow(struct marker *marker, uintptr_t object)
 {
@@ -168,7 +164,7 @@ NOINLINE static void scan_described(struct marker *marker, struct mark_entry ent
     if (!cell_find(entry.start, &cell) || AO_char_load(cell.state) == CELL_FREE)
         return;
     entry.descriptor = descriptor_resolve(entry.start, entry.descriptor);
-    if (is_length(entry.descriptor) && entry.descriptor > PIECE_BYTES)
+    if (descriptor_is_length(entry.descriptor) && entry.descriptor > PIECE_BYTES)
         marker_push(marker, entry);
     else
         descriptor_trace(&marker->tracer, entry.start, entry.descriptor);
@@ -178,7 +174,7 @@ NOINLINE static void scan_described(struct marker *marker, struct mark_entry ent
 ALWAYS_INLINE struct mark_entry pop_piece(struct scan *scan, intptr_t *budget_bytes, size_t piece)
 {
     struct mark_entry entry = *--scan->top;
-    if (unlikely(!is_length(entry.descriptor))) {
+    if (unlikely(!descriptor_is_length(entry.descriptor))) {
         *budget_bytes -= DESCRIBED_COST_WORDS * (intptr_t)WORD_BYTES;
         return entry;
     }
@@ -209,7 +205,7 @@ ALWAYS_INLINE size_t work(struct marker *marker, size_t budget, bool checks_disp
         if (scanned == queued)
             break;
         struct mark_entry entry = queue[scanned++ % PREFETCH_DISTANCE];
-        if (likely(is_length(entry.descriptor))) {
+        if (likely(descriptor_is_length(entry.descriptor))) {
             scan_words(&scan, entry.start, entry.descriptor);
         } else {
             marker->top = scan.top;
@@ -232,7 +228,7 @@ size_t marker_work(struct marker *marker, size_t budget)
 
 static bool is_shareable_range(struct mark_entry entry)
 {
-    return is_length(entry.descriptor) && entry.descriptor > SHAREABLE_BYTES;
+    return descriptor_is_length(entry.descriptor) && entry.descriptor > SHAREABLE_BYTES;
 }
 
 size_t marker_give_away(struct marker *marker, struct mark_entry *entries, size_t most)

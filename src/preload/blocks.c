@@ -118,8 +118,10 @@ NOINLINE _Noreturn static void reject(void *block, const char *call)
     if (cell_find(address, &cell) && cell.start != address)
         fatal("%s(%p): invalid pointer: it is %zu bytes inside the block at %p", call, block,
               address - cell.start, (void *)cell.start);
+    bool frees = strcmp(call, "malloc_usable_size") != 0;
     bool reclaims = GC_gc_no > 0 && (preload.mode == MODE_EAGER || call_stacks_count() > 0);
-    fatal("%s(%p): double free: the block was freed already%s", call, block,
+    fatal("%s(%p): %s: the block was freed already%s", call, block,
+          frees ? "double free" : "use after free",
           reclaims ? ", or was reclaimed as a leak (GLEANER_MODE=guard reclaims none)" : "");
 }
 

@@ -114,7 +114,7 @@ void strict_trace_begin(const struct os_exit_call *exit_call)
     own_sp = exit_call->sp ? exit_call->sp : this_thread->os.sp;
     FOR_EACH_THREAD (thread) {
         supply_mark_held_cells(&thread->supply);
-        if (thread->role == ROLE_MEMBER || thread->role == ROLE_STRANGER)
+        if (thread_holds_roots(thread))
             leave_out_dead_frames(thread);
     }
     meta_visit_regions(survey_leave_out);

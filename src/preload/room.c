@@ -4,16 +4,15 @@
 #include "src/base/alloc_lock.h"
 #include "src/base/message.h"
 #include "src/base/meta.h"
+#include "src/heap/page_size.h"
 #include "src/heap/sweep.h"
+#include "src/heap/trim.h"
 #include "src/preload/blocks.h"
 #include "src/preload/scan.h"
 #include "src/preload/stash.h"
 
 #define LARGEST_REFILL (64 * KIB)
 #define ALWAYS_KEPT (32 * MIB)
-/* A block this large may be a reservation: it gets ordinary pages, which go back when it is freed.
- */
-#define HUGE_BLOCK (32 * MIB)
 #define WORTH_REMAPPING (4 * MIB)
 
 static void trim_surplus(void)
@@ -28,7 +27,7 @@ static void trim_surplus(void)
 static bool meet(struct need *need)
 {
     need->most = LARGEST_REFILL;
-    if (need->bytes < HUGE_BLOCK && need->meet(need, POOL_RESIDENT_ONLY))
+    if (need->bytes < RESERVATION_BYTES && need->meet(need, POOL_RESIDENT_ONLY))
         return true;
     size_t in_use = pool_usage.in_use;
     if (!need->meet(need, POOL_MAY_GROW))
@@ -78,8 +77,8 @@ bool room_trim(void)
     sweep_gather_freed();
     bool had_some = pool_usage.resident_free > 0;
     pool_trim(0);
-    spans_start_trimming(TRIM_ALL);
-    spans_trim_sparse(SIZE_MAX);
+    trim_begin(TRIM_ALL);
+    trim_some(SIZE_MAX);
     meta_trim();
     alloc_lock_release();
     return had_some;
@@ -110,8 +109,8 @@ void *room_take_large(size_t bytes, size_t alignment, bool zeroed)
     if (!cell_find((uintptr_t)block, &cell))
         return NULL;
     struct span *span = cell_span(cell);
-    if (bytes >= HUGE_BLOCK)
-        WITH_ALLOC_LOCK(os_use_huge_pages(cell.start, span_bytes(span), false));
+    if (bytes >= RESERVATION_BYTES)
+        WITH_ALLOC_LOCK(page_size_reserve(span));
     if (zeroed && !span->zeroed)
         memset(block, 0, bytes);
     span_publish_large(span);
@@ -122,7 +121,7 @@ void *room_take_large(size_t bytes, size_t alignment, bool zeroed)
 bool room_resize_large(struct cell cell, size_t bytes)
 {
     struct span *span = cell_span(cell);
-    if (bytes > MAX_HEAP_BYTES / 2)
+    if (bytes > MAX_OBJECT_BYTES)
         return false;
     bytes = align_up(bytes, HBLK_BYTES); /* so that small steps rarely take the lock */
     if (bytes == span->object_bytes)
@@ -146,8 +145,8 @@ void room_release_large(uintptr_t block)
         fatal("free(%p): double free: another thread freed the block meanwhile", (void *)block);
     size_t bytes = span_bytes(cell_span(cell)), free_before = pool_usage.resident_free;
     span_destroy(cell_span(cell));
-    if (bytes >= HUGE_BLOCK) {
-        os_use_huge_pages(block, bytes, true);
+    if (bytes >= RESERVATION_BYTES) {
+        page_size_advise((block - heap.base) >> HBLK_SHIFT, bytes >> HBLK_SHIFT);
         pool_trim(free_before);
     }
     trim_surplus();

@@ -2,7 +2,8 @@
  *
  * Job:       find room for caches and large blocks, scanning first if that is due; return free
  *            pages to the system once there are more than the program is likely to want again.
- * Invariant: a large block is touched only to clear it, and only where it was resident.
+ * Invariant: a large block is cleared only where it was resident.  A reservation gets ordinary
+ *            pages, which go back when it is freed.
  * Locking:   takes the allocation lock, and so keeps errno.
  */
 #ifndef PRELOAD_ROOM_H

@@ -138,7 +138,7 @@ void survey_roots(memory_reader *read)
     VECTOR_FOR_EACH (&mappings, struct os_mapping, mapping) {
         struct os_mapping part = *mapping;
         for (struct range rest = mapping->range; range_set_next_gap(&left_out, &rest, &part.range);)
-            os_visit_written(&part, read_run, &(struct reading){read, mapping, mapping});
+            os_visit_written(&part, read_run, &(struct reading){read, NULL, mapping});
     }
 }
 

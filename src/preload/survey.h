@@ -26,7 +26,6 @@ const char *survey_doubt(void);
 size_t survey_root_bytes(void);
 
 void survey_leave_out(struct range range);
-/* The context is the `struct os_mapping` that is being read, or NULL for the kernel's words. */
 void survey_roots(memory_reader *read);
 void survey_heap_part(struct range range, memory_reader *read, void *context);
 

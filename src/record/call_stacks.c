@@ -50,7 +50,7 @@ static volatile AO_t branches, first_branch_time;
 
 static uintptr_t mix(uintptr_t hash, uintptr_t word)
 {
-    return (hash ^ word) * 0x9e3779b97f4a7c15;
+    return (hash ^ word) * GOLDEN_MULTIPLIER;
 }
 
 static size_t hash_of(struct fork fork)

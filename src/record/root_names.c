@@ -19,7 +19,7 @@ static void look_in_range(struct range range, enum os_lifetime lifetime)
 /* The kind of root that the place is to this thread, or NULL. */
 static const char *part_of_thread(const struct thread *thread, uintptr_t place)
 {
-    if (thread->role != ROLE_MEMBER && thread->role != ROLE_STRANGER)
+    if (!thread_holds_roots(thread))
         return NULL;
     struct range stack = os_stack_of(thread->os.id, thread->os.sp);
     /* Pointers that are given one by one pass through the collector's own frames. */

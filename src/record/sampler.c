@@ -22,7 +22,7 @@ static void draw_gap(struct sampling *sampling)
     size_t interval = AO_load((volatile AO_t *)&byte_totals.allocated) / SAMPLES_FOR_EACH_DOUBLING;
     interval = min_size(max_size(interval, LEAST_INTERVAL), MOST_INTERVAL);
     if (is_first)
-        sampling->random = (uint64_t)this_thread->os.tid * 0x9e3779b97f4a7c15;
+        sampling->random = (uint64_t)this_thread->os.tid * GOLDEN_MULTIPLIER;
     sampling->random = sampling->random * 6364136223846793005 + 1442695040888963407;
     sampling->interval = recorder_unwinding() == UNWIND_ALWAYS ? 1 : interval;
     sampling->gap =

@@ -16,7 +16,7 @@
 /* Each sample sets one of seven bits in its block's header, so most frees need no look at it. */
 static inline uint8_t sample_bit(uintptr_t object)
 {
-    return (uint8_t)(2 << ((object * 0x9e3779b97f4a7c15 >> 56) * 7 >> 8));
+    return (uint8_t)(2 << ((object * GOLDEN_MULTIPLIER >> 56) * 7 >> 8));
 }
 
 static inline bool may_be_sampled(struct cell cell)

@@ -5,7 +5,7 @@
 #include "src/heap/sweep.h"
 
 enum {
-    WINDOW_BYTES = 2 << 10, /* cleared at a time: it should still be in the first cache when used */
+    WINDOW_BYTES = 4 << 10, /* cleared at a time: it should still be in the first cache when used */
     FREED_LIST_BYTES = 32 << 10,
     MAX_FREED_CELLS = 256,
     IDLE_COLLECTIONS = 4,
@@ -181,7 +181,7 @@ void cache_flush_freed(struct cache *cache, unsigned size_class)
 void supply_init(struct supply *supply)
 {
     if (seal_secret == 0)
-        seal_secret = heap.base * 0x9e3779b97f4a7c15 | (uintptr_t)1 << 63 | 1;
+        seal_secret = heap.base * GOLDEN_MULTIPLIER | (uintptr_t)1 << 63 | 1;
     *supply = (struct supply){0};
     for (size_t kind = 0; kind < MAX_KINDS; kind++)
         supply->caches[kind] = no_caches;

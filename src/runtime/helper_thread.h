@@ -1,8 +1,8 @@
 /* helper_thread.h - threads that work for the collector.
  *
  * Job:       start a thread that collections neither signal nor scan.
- * Invariant: it takes none of the program's signals.  Its work ends after HELPER_IDLE_TIME with
- *            nothing to do, so it cannot keep the process alive.
+ * Invariant: it takes none of the program's signals.  It must not keep the process alive, so its
+ *            work ends after HELPER_IDLE_TIME with nothing to do, or else it is disowned.
  * Locking:   the allocation lock, with the world running.
  */
 #ifndef RUNTIME_HELPER_THREAD_H

@@ -97,7 +97,7 @@ void *obtain_cell(struct thread *self, unsigned kind, unsigned size_class, need_
 
 void *obtain_large(size_t bytes, unsigned kind, size_t alignment, need_provider *provide)
 {
-    if (bytes > MAX_HEAP_BYTES / 2 || alignment > MAX_HEAP_BYTES / 2)
+    if (bytes > MAX_OBJECT_BYTES || alignment > MAX_OBJECT_BYTES)
         return NULL;
     struct need need = {
         .meet = take_large,

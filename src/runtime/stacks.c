@@ -193,7 +193,7 @@ bool stacks_show_thread_at_rest(const struct thread *thread)
 void stacks_push(void)
 {
     FOR_EACH_THREAD (thread) {
-        if (thread->role != ROLE_MEMBER && thread->role != ROLE_STRANGER)
+        if (!thread_holds_roots(thread))
             continue;
         scan_stacks_of(thread);
         os_visit_thread_locals(thread->os.id, scan_thread_memory,

@@ -16,7 +16,7 @@ enum thread_role {
     ROLE_MEMBER,   /* has called the collector, which will hear of its end */
     ROLE_STRANGER, /* has not called it, or is ending; may vanish at any time */
     ROLE_RETIRED,  /* has unregistered: neither stopped nor scanned */
-    ROLE_HELPER,   /* one of our markers: blocked, and not scanned */
+    ROLE_HELPER,   /* one of our own: blocked, and not scanned */
     ROLE_INERT     /* runs no user code */
 };
 
@@ -53,6 +53,12 @@ INTERNAL struct list_node *all_threads;
 #define FOR_EACH_THREAD(thread_)                                                                   \
     for (struct thread * (thread_) = (struct thread *)all_threads, *next_;                         \
          (thread_) && (next_ = (struct thread *)(thread_)->node.next, true); (thread_) = next_)
+
+/* Whether a stop is to halt it and scan it. */
+static inline bool thread_holds_roots(const struct thread *thread)
+{
+    return thread->role == ROLE_MEMBER || thread->role == ROLE_STRANGER;
+}
 
 bool threads_init(void);
 

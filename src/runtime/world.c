@@ -21,7 +21,7 @@ static struct {
 
 static bool is_program_thread(const struct thread *thread)
 {
-    return thread != this_thread && (thread->role == ROLE_MEMBER || thread->role == ROLE_STRANGER);
+    return thread != this_thread && thread_holds_roots(thread);
 }
 
 static void ask(struct thread *thread)

@@ -199,6 +199,22 @@ START_TEST(scans_end_with_a_filter_of_the_programs_own)
 }
 END_TEST
 
+static void grow_where_advice_is_fatal(void)
+{
+    static const unsigned calls[] = {SYS_madvise};
+    static void *volatile kept[40];
+    REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    forbid(calls, COUNT_OF(calls));
+    for (int i = 0; i < COUNT_OF(kept); i++)
+        REQUIRE((kept[i] = malloc(1 << 20)) != NULL);
+}
+
+START_TEST(heap_grows_in_a_sandbox_without_advising_the_kernel)
+{
+    ck_assert_int_eq(status_of(grow_where_advice_is_fatal), 0);
+}
+END_TEST
+
 static void stop_being_dumpable(void)
 {
     const uid_t nobody = 65534;
@@ -239,5 +255,6 @@ void add_tests(TCase *tests)
     if (is_allowed(forbid_unusual_calls, "seccomp")) {
         tcase_add_test(tests, scans_go_on_under_an_inherited_filter);
         tcase_add_test(tests, scans_end_with_a_filter_of_the_programs_own);
+        tcase_add_test(tests, heap_grows_in_a_sandbox_without_advising_the_kernel);
     }
 }

@@ -106,6 +106,15 @@ START_TEST(run_extends_over_resident_and_discarded_blocks_together)
 }
 END_TEST
 
+START_TEST(few_soiled_blocks_leave_a_long_extension_zeroed)
+{
+    struct span *run = take(2);
+    pool_give(take_and_soil(4));
+    ck_assert(pool_extend(run, 100, POOL_MAY_GROW) && run->zeroed);
+    ck_assert(is_filled((void *)span_start(run + 2), 0, 98 * HBLK_BYTES));
+}
+END_TEST
+
 START_TEST(trimming_gives_back_the_surplus_and_no_more)
 {
     struct span *given = take_and_soil(40), *kept = take_and_soil(4);
@@ -260,6 +269,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, aligned_run_costs_only_its_own_blocks, 0, 11);
     tcase_add_test(tests, run_extends_only_over_free_blocks_within_reach);
     tcase_add_test(tests, run_extends_over_resident_and_discarded_blocks_together);
+    tcase_add_test(tests, few_soiled_blocks_leave_a_long_extension_zeroed);
     tcase_add_test(tests, trimming_gives_back_the_surplus_and_no_more);
     tcase_add_test(tests, unmapped_runs_are_mapped_again_before_the_heap_grows);
     tcase_add_loop_test(tests, heap_grows_past_another_mapping, 0, 2);

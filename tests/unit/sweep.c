@@ -1,5 +1,6 @@
 /* sweep.c - which cells a sweep frees, and which span is used next. */
 #include "platform/memory.h"
+#include "src/heap/trim.h"
 #include "tests/support/suite.h"
 #include "tests/support/system.h"
 #include "tests/unit/fixture.h"
@@ -199,11 +200,11 @@ START_TEST(sparse_span_gives_back_the_pages_that_no_object_touches)
     keep(astride);
     collect_from(roots, root_count);
     /* A span that was just allocated from is spared once. */
-    spans_start_trimming(TRIM_IDLE);
-    spans_trim_sparse(SIZE_MAX);
+    trim_begin(TRIM_IDLE);
+    trim_some(SIZE_MAX);
     ck_assert_uint_eq(resident_bytes((uintptr_t)first, HBLK_BYTES), HBLK_BYTES);
-    spans_start_trimming(TRIM_IDLE);
-    ck_assert(!spans_trim_sparse(SIZE_MAX));
+    trim_begin(TRIM_IDLE);
+    ck_assert(!trim_some(SIZE_MAX));
     ck_assert_uint_eq(resident_bytes((uintptr_t)first, HBLK_BYTES), 2 * page);
     ck_assert(is_filled(astride, DIRT, bytes));
 }

@@ -1,4 +1,4 @@
-/* frames.c - recognize the first frame of a signal stack or a coroutine's stack. */
+/* stack_switch.c - recognize the first frame of a signal stack or a coroutine's stack. */
 #include "platform/linux/cpu.h"
 #include "platform/roots.h"
 
@@ -11,7 +11,7 @@ static void never_run(void)
 
 static uintptr_t scramble(uintptr_t word)
 {
-    return (word & low_bits(CPU_RETURN_BITS)) * 0x9e3779b97f4a7c15;
+    return (word & low_bits(CPU_RETURN_BITS)) * GOLDEN_MULTIPLIER;
 }
 
 /* Where a makecontext function returns to.  Scrambled, so that no copy of ours looks like one. */
