@@ -249,12 +249,40 @@ static struct span *find_or_grow(struct fit *fit, enum pool_reach reach)
     return run == NULL && grow(fit->blocks) ? find_fit(DISCARDED, fit) : run;
 }
 
+/* Counts the free blocks from here on that are within reach, until there are enough. */
+static size_t free_blocks_from(const struct span *first, size_t enough, enum pool_reach reach)
+{
+    enum tier worst = reach == POOL_MAY_GROW ? DISCARDED : RESIDENT;
+    size_t blocks = 0;
+    while (blocks < enough && first[blocks].free_tier != NOT_FREE &&
+           first[blocks].free_tier <= worst)
+        blocks += first[blocks].blocks;
+    return blocks;
+}
+
+/* Trimming may have taken the end off a run that a large object would otherwise fit again. */
+static struct span *take_mostly_resident(size_t blocks)
+{
+    struct span *run = a_longest_run(RESIDENT);
+    if (run == NULL || run->blocks >= blocks || run->blocks < blocks - blocks / 4 ||
+        free_blocks_from(run, blocks, POOL_MAY_GROW) < blocks ||
+        memchr(heap.sets[BLOCKS_POINTED_AT] + span_index(run), true, blocks) != NULL)
+        return NULL;
+    pool_extend(claim(run, 0, run->blocks), blocks, POOL_MAY_GROW);
+    run->zeroed = false;
+    return run;
+}
+
 struct span *pool_take(size_t blocks, size_t alignment, enum pool_reach reach)
 {
     if (!within_limit(blocks))
         return NULL;
     struct fit fit = {blocks + alignment - 1, blocks >= WARY_BLOCKS, 0};
-    struct span *run = find_or_grow(&fit, reach);
+    bool may_join = fit.wary && alignment == 1 && reach == POOL_MAY_GROW;
+    struct span *run = may_join ? take_mostly_resident(blocks) : NULL;
+    if (run != NULL)
+        return run;
+    run = find_or_grow(&fit, reach);
     if (run == NULL && fit.wary && reach == POOL_MAY_GROW) {
         fit.wary = false;
         run = find_or_grow(&fit, reach);
@@ -265,17 +293,6 @@ struct span *pool_take(size_t blocks, size_t alignment, enum pool_reach reach)
     run = claim(run, (start - span_start(run)) >> HBLK_SHIFT, blocks);
     trim_to_limit();
     return run;
-}
-
-/* Counts the free blocks from here on that are within reach, until there are enough. */
-static size_t free_blocks_from(const struct span *first, size_t enough, enum pool_reach reach)
-{
-    enum tier worst = reach == POOL_MAY_GROW ? DISCARDED : RESIDENT;
-    size_t blocks = 0;
-    while (blocks < enough && first[blocks].free_tier != NOT_FREE &&
-           first[blocks].free_tier <= worst)
-        blocks += first[blocks].blocks;
-    return blocks;
 }
 
 bool pool_extend(struct span *run, size_t blocks, enum pool_reach reach)

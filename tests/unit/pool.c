@@ -115,6 +115,18 @@ START_TEST(few_soiled_blocks_leave_a_long_extension_zeroed)
 }
 END_TEST
 
+START_TEST(long_run_is_used_again_after_its_end_was_trimmed)
+{
+    struct span *run = take_and_soil(400);
+    take(1);
+    pool_give(run);
+    pool_trim(380 * HBLK_BYTES);
+    ck_assert_ptr_eq(take(400), run);
+    ck_assert(run->blocks == 400 && !run->zeroed);
+    ck_assert_uint_eq(pool_footprint(), 401 * HBLK_BYTES);
+}
+END_TEST
+
 START_TEST(trimming_gives_back_the_surplus_and_no_more)
 {
     struct span *given = take_and_soil(40), *kept = take_and_soil(4);
@@ -270,6 +282,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, run_extends_only_over_free_blocks_within_reach);
     tcase_add_test(tests, run_extends_over_resident_and_discarded_blocks_together);
     tcase_add_test(tests, few_soiled_blocks_leave_a_long_extension_zeroed);
+    tcase_add_test(tests, long_run_is_used_again_after_its_end_was_trimmed);
     tcase_add_test(tests, trimming_gives_back_the_surplus_and_no_more);
     tcase_add_test(tests, unmapped_runs_are_mapped_again_before_the_heap_grows);
     tcase_add_loop_test(tests, heap_grows_past_another_mapping, 0, 2);
