@@ -119,7 +119,7 @@ void *GC_realloc(void *object, size_t bytes)
 void GC_free(void *object)
 {
     if (object != NULL)
-        release(object_at(object, "GC_free"));
+        release(object);
 }
 
 void *GC_base(void *address)

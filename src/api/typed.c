@@ -32,7 +32,7 @@ static struct GC_ms_entry *trace_long_bitmap(GC_word *object, struct GC_ms_entry
     return tracer;
 }
 
-static void *tail_of(uintptr_t address, size_t tail_bytes)
+ALWAYS_INLINE void *tail_of(uintptr_t address, size_t tail_bytes)
 {
     struct cell cell;
     return cell_find(address, &cell) ? (void *)(cell.start + cell_bytes(cell) - tail_bytes) : NULL;
@@ -61,7 +61,7 @@ static struct GC_ms_entry *trace_elements(GC_word *first, struct GC_ms_entry *to
     return top;
 }
 
-NOINLINE static void set_up(void)
+NOINLINE NOINLINE static void set_up(void)
 {
     struct kind kind = {.descriptor = (0 - WORD_BYTES) | GC_DS_PER_OBJECT,
                         .adds_size = true,
@@ -113,7 +113,7 @@ GC_descr GC_make_descriptor(const GC_word *bitmap, size_t bits)
 }
 
 /* The tail serves as the padding too. */
-static void *allocate_with_tail(size_t bytes, size_t tail_bytes)
+ALWAYS_INLINE void *allocate_with_tail(size_t bytes, size_t tail_bytes)
 {
     if (unlikely(AO_int_load_acquire(&typed_kind) == 0))
         set_up();

@@ -159,6 +159,7 @@ static size_t plan_nursery(size_t room)
             .page_faults = faults,
             .allocated = last.collection.allocated,
             .live = excess(occupied_bytes(), growth_spent_bytes()),
+            .always_rescanned = occupancy.opaque,
             .full_budget = plan.budget,
             .room = excess(room, occupancy.room_in_dense_spans),
             /* Clients with weak tables go through them after every collection. */

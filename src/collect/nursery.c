@@ -23,9 +23,10 @@ static void consider_a_trial(struct nursery_state *state, struct nursery_sample 
     bool costly = sample.collection_time > SHORTEST_FULL_TIME &&
                   sample.collection_time > sample.program_time / 5;
     bool most_die_young = survivors(state, sample) < sample.allocated / 4;
+    bool most_can_be_skipped = sample.always_rescanned <= sample.live / 4;
     if (state->fulls_to_wait > 0) {
         state->fulls_to_wait--;
-    } else if (costly && most_die_young) {
+    } else if (costly && most_die_young && most_can_be_skipped) {
         state->minors_pay = true;
         state->minors_in_trial = state->losses = 0;
         state->nursery = sample.full_budget;

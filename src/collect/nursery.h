@@ -21,8 +21,9 @@ struct nursery_sample {
     uint64_t collection_time, program_time;
     size_t page_faults;
     size_t allocated, live;
-    size_t full_budget; /* the pacer's, from the last full collection */
-    size_t room;        /* what is left of it, outside dense old spans */
+    size_t always_rescanned; /* the part of what lives that no minor collection can skip */
+    size_t full_budget;      /* the pacer's, from the last full collection */
+    size_t room;             /* what is left of it, outside dense old spans */
     size_t least_nursery;
 };
 

@@ -60,7 +60,7 @@ void prefault_after(const struct span *span)
     size_t offset = span_start(span + span->blocks) - heap.base;
     size_t unspent = excess(growth_budget(), growth_spent_bytes() + pool_usage.resident_free);
     size_t stride =
-        min_size(max_size(pool_footprint() / 8, 3 * OS_HUGE_PAGE_BYTES), LARGEST_STRIDE);
+        min_size(max_size(pool_footprint() / 16, 3 * OS_HUGE_PAGE_BYTES), LARGEST_STRIDE);
     size_t reach = min_size(min_size(unspent, stride), pool_untouched_bytes_after(span));
     size_t first = offset / OS_HUGE_PAGE_BYTES + 2, end = (offset + reach) / OS_HUGE_PAGE_BYTES;
     if (first < end_page && end >= first_page)

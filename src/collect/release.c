@@ -14,7 +14,8 @@
  */
 #define KEPT_AFTER_FREE (128 * MIB)
 
-struct cell find_object_or_stop(uintptr_t address, const char *call)
+/* Looks again under the lock, and stops the program with the cause if there is no such object. */
+NOINLINE static struct cell find_object_or_stop(uintptr_t address, const char *call)
 {
     struct cell cell;
     bool live;
@@ -32,6 +33,12 @@ struct cell find_object_or_stop(uintptr_t address, const char *call)
               "that the allocator returned",
               call, (void *)address, address - cell.start, cell_bytes(cell), (void *)cell.start);
     return cell;
+}
+
+ALWAYS_INLINE struct cell object_at(const void *object, const char *call)
+{
+    struct cell cell;
+    return likely(object_find(object, &cell)) ? cell : find_object_or_stop((uintptr_t)object, call);
 }
 
 NOINLINE static void drop_attachments(struct cell cell)
@@ -77,8 +84,9 @@ void release_to_heap(struct cell cell)
     }
 }
 
-void release_slowly(struct cell cell)
+void release_slowly(void *object)
 {
+    struct cell cell = object_at(object, "GC_free");
     unsigned kind = cell.header->kind, size_class = cell.header->size_class;
     struct thread *self = likely(this_thread != &absent_thread) ? this_thread : thread_attach();
     if (self != NULL)
@@ -113,7 +121,7 @@ void *reallocate(void *object, size_t request)
 {
     struct cell cell = object_at(object, "GC_realloc");
     if (request == 0) {
-        release(cell);
+        release(object);
         return NULL;
     }
     unsigned kind = cell.header->kind;
@@ -129,6 +137,7 @@ void *reallocate(void *object, size_t request)
     if (moved == NULL)
         return NULL;
     memcpy(moved, object, min_size(old_bytes, request));
-    release(cell);
+    if (!release_to_cache(cell))
+        release_slowly(object);
     return moved;
 }

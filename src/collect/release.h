@@ -11,22 +11,17 @@
 
 #include "src/runtime/thread.h"
 
-/* Looks again under the lock, and stops the program with the cause if there is no such object. */
-struct cell find_object_or_stop(uintptr_t address, const char *call);
-void release_slowly(struct cell cell);
+void release_slowly(void *object);
 /* Bypasses the thread's cache. */
 void release_to_heap(struct cell cell);
 
 void *reallocate(void *object, size_t request);
 
-ALWAYS_INLINE struct cell object_at(const void *object, const char *call)
+/* Without the allocation lock, it may fail by mistake. */
+ALWAYS_INLINE bool object_find(const void *object, struct cell *cell)
 {
-    struct cell cell;
-    uintptr_t address = (uintptr_t)object;
-    if (likely(cell_find(address, &cell) && cell.start == address && cell_is_live(cell) &&
-               !cell_is_sealed(cell)))
-        return cell;
-    return find_object_or_stop(address, call);
+    return cell_find((uintptr_t)object, cell) && cell->start == (uintptr_t)object &&
+           cell_is_live(*cell) && !cell_is_sealed(*cell);
 }
 
 ALWAYS_INLINE void count_freed(struct supply *supply, unsigned kind, size_t bytes)
@@ -36,16 +31,23 @@ ALWAYS_INLINE void count_freed(struct supply *supply, unsigned kind, size_t byte
         supply->counts.uncollectable -= bytes;
 }
 
-ALWAYS_INLINE void release(struct cell cell)
+/* False if that takes release_slowly(). */
+ALWAYS_INLINE bool release_to_cache(struct cell cell)
 {
     struct supply *supply = &this_thread->supply;
     struct cache *cache = &supply->caches[cell.header->kind][cell.header->size_class];
-    if (unlikely(cache->freed_room == 0 || AO_char_load(&cell.header->annotated))) {
-        release_slowly(cell);
-        return;
-    }
+    if (unlikely(cache->freed_room == 0 || AO_char_load(&cell.header->annotated)))
+        return false;
     count_freed(supply, cell.header->kind, cell.header->cell_bytes);
     cache_put_freed(cache, cell);
+    return true;
+}
+
+ALWAYS_INLINE void release(void *object)
+{
+    struct cell cell;
+    if (unlikely(!object_find(object, &cell) || !release_to_cache(cell)))
+        release_slowly(object);
 }
 
 #endif

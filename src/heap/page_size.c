@@ -9,7 +9,7 @@
 
 static const struct page_costs usual = USUAL_PAGE_COSTS;
 static struct page_costs costs = USUAL_PAGE_COSTS;
-static bool is_shrunken;
+static bool is_shrunken, expects_reservations;
 static size_t growth_since_sample;
 /* Unordered, since a stale value only delays a choice. */
 static volatile unsigned uses_huge = true;
@@ -42,6 +42,11 @@ void page_size_advise(size_t first_block, size_t blocks)
     size_t high = (first_block + blocks) << HBLK_SHIFT;
     if (low < high)
         os_use_huge_pages(heap.base + low, high - low, AO_int_load(&uses_huge));
+}
+
+void page_size_expect_reservations(void)
+{
+    expects_reservations = true;
 }
 
 void page_size_reserve(struct span *span)
@@ -94,7 +99,7 @@ void page_size_note_growth(size_t first_block, size_t blocks)
     size_t low = first_block << HBLK_SHIFT, high = low + (blocks << HBLK_SHIFT);
     size_t boundary = max_size(align_up(low, OS_HUGE_PAGE_BYTES), SMALL_HEAP_BYTES);
     growth_since_sample += high - low;
-    bool may_touch = boundary < high && high - low < RESERVATION_BYTES;
+    bool may_touch = boundary < high && (high - low < RESERVATION_BYTES || !expects_reservations);
     bool has_choice = !is_shrunken && !os_huge_pages_are_forgone();
     if (!may_touch || !has_choice || growth_since_sample < pool_footprint() / 16)
         return;

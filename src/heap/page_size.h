@@ -33,6 +33,8 @@ struct page_costs page_costs_after(struct page_costs costs, uint64_t time);
 
 /* For blocks that are newly mapped, or no longer reserved. */
 void page_size_advise(size_t first_block, size_t blocks);
+/* From now on, no span that may be a reservation is touched for a sample. */
+void page_size_expect_reservations(void);
 /* Gives the span ordinary pages for as long as it lives. */
 void page_size_reserve(struct span *span);
 /* Blocks that are not resident are about to be used. */

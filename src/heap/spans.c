@@ -18,6 +18,7 @@ static void set_used(struct span *span, size_t used)
     unsigned kind = span_header(span)->kind;
     size_t change = (used - span->used) * span->object_bytes; /* may wrap */
     *(kinds[kind].cleared ? &occupancy.with_pointers : &occupancy.pointer_free) += change;
+    occupancy.opaque += kind_is_opaque(kind) ? change : 0;
     span->used = (uint16_t)used;
 }
 

@@ -12,6 +12,7 @@
 /* In bytes.  It may be read without the lock, for statistics. */
 struct occupancy {
     size_t with_pointers, pointer_free;
+    size_t opaque;              /* of those, in objects that the client describes */
     size_t room_in_dense_spans; /* listed ones with pointers, more than half full */
 };
 

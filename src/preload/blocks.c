@@ -2,6 +2,7 @@
 
 #include "src/base/alloc_lock.h"
 #include "src/base/message.h"
+#include "src/heap/page_size.h"
 #include "src/heap/sweep.h"
 #include "src/preload/careful.h"
 #include "src/preload/guard.h"
@@ -25,6 +26,7 @@ static FAST_THREAD_LOCAL size_t unreported_bytes, report_at_bytes;
 
 void blocks_init(void)
 {
+    page_size_expect_reservations();
     AO_store_release(&plain_request_limit, LARGEST_TABLED_REQUEST + 1);
     if (preload.mode == MODE_LEAKS)
         blocks_start_noting();

@@ -75,9 +75,9 @@ void strict_search_block(struct cell cell, struct tracer *tracer)
         search_words((struct range){rest.low, used_words(cell).high}, rest.low, tracer);
 }
 
-static void search_roots(struct range copy, uintptr_t source, void *mapping)
+static void search_roots(struct range copy, uintptr_t source, void *unused)
 {
-    (void)mapping;
+    (void)unused;
     search_words(copy, source, NULL);
 }
 

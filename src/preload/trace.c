@@ -51,9 +51,9 @@ static inline void mark_candidate(uintptr_t word, void *unused)
     mark_root((const void *)word);
 }
 
-static void search_roots(struct range bytes, uintptr_t source, void *mapping)
+static void search_roots(struct range bytes, uintptr_t source, void *unused)
 {
-    (void)source, (void)mapping;
+    (void)source, (void)unused;
     wide_search(bytes, mark_candidate, NULL);
 }
 

@@ -166,6 +166,21 @@ START_TEST(tiny_heap_gets_only_full_collections)
 }
 END_TEST
 
+START_TEST(minors_are_not_tried_where_most_objects_must_be_rescanned)
+{
+    struct nursery_state state = {.live = 256 * MIB};
+    struct nursery_sample sample = {.collection_time = SECOND,
+                                    .allocated = 128 * MIB,
+                                    .live = 256 * MIB,
+                                    .always_rescanned = 200 * MIB,
+                                    .full_budget = 128 * MIB,
+                                    .room = 128 * MIB};
+    ck_assert_uint_eq(nursery_plan(&state, sample), 0);
+    sample.always_rescanned = MIB;
+    ck_assert_uint_gt(nursery_plan(&state, sample), 0);
+}
+END_TEST
+
 static const size_t live_sizes[] = {64 * KIB, MIB, 4 * MIB, 32 * MIB, 256 * MIB, 2048 * MIB};
 
 START_TEST(no_steady_program_is_a_tenth_slower_than_with_full_collections)
@@ -252,6 +267,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, young_garbage_beside_a_large_old_heap_costs_a_fraction);
     tcase_add_loop_test(tests, minors_are_rare_where_they_lose, 0, 2);
     tcase_add_loop_test(tests, tiny_heap_gets_only_full_collections, 0, 2);
+    tcase_add_test(tests, minors_are_not_tried_where_most_objects_must_be_rescanned);
     tcase_add_loop_test(tests, no_steady_program_is_a_tenth_slower_than_with_full_collections, 0,
                         COUNT_OF(live_sizes));
     tcase_add_loop_test(tests, minors_stop_soon_after_they_begin_to_lose, 0, 2);
