@@ -28,8 +28,8 @@ struct page_costs {
     }
 
 /* These two are pure.  The time is that of the way which the costs favour. */
-bool page_costs_favour_huge(struct page_costs costs);
-struct page_costs page_costs_after(struct page_costs costs, uint64_t time);
+bool page_costs_favour_huge(struct page_costs known);
+struct page_costs page_costs_after(struct page_costs known, uint64_t time);
 
 /* For blocks that are newly mapped, or no longer reserved. */
 void page_size_advise(size_t first_block, size_t blocks);

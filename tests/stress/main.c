@@ -184,7 +184,7 @@ static size_t run_round(uint64_t *random)
     return live_bytes;
 }
 
-static struct gleaner_stats check_statistics(void)
+static bool chosen_collector_is_untried(void)
 {
     struct gleaner_stats stats;
     gleaner_get_stats(&stats);
@@ -193,7 +193,23 @@ static struct gleaner_stats check_statistics(void)
         [COLLECTOR_MINOR] = stats.minor_collections,
         [COLLECTOR_INCREMENTAL] = stats.incremental_collections,
     };
-    if (stats.tracks_writes && counts[collector] == 0)
+    return stats.tracks_writes && counts[collector] == 0;
+}
+
+/* With failing calls, a few seconds may pass before a cycle ends in the chosen way. */
+static bool may_go_on(void)
+{
+    static int extensions_left = 10;
+    if (time_is_up() && chosen_collector_is_untried() && extensions_left-- > 0)
+        deadline = now() + 2;
+    return !time_is_up();
+}
+
+static struct gleaner_stats check_statistics(void)
+{
+    struct gleaner_stats stats;
+    gleaner_get_stats(&stats);
+    if (chosen_collector_is_untried())
         fail("writes are tracked, but no collection was %s", collectors[collector]);
     if (collector == COLLECTOR_FULL && stats.minor_collections + stats.incremental_collections > 0)
         fail("not every collection was a full one");
@@ -260,7 +276,7 @@ int main(int argc, char **argv)
     uint64_t random = seed;
     size_t rounds = 0, most_live_bytes = 0;
     deadline = now() + (double)seconds;
-    for (; !time_is_up(); rounds++) {
+    for (; may_go_on(); rounds++) {
         round_is_calm = collector != COLLECTOR_FULL && rounds % 2 == 0;
         size_t live_bytes = run_round(&random);
         if (live_bytes > most_live_bytes)
