@@ -61,7 +61,7 @@ static struct GC_ms_entry *trace_elements(GC_word *first, struct GC_ms_entry *to
     return top;
 }
 
-NOINLINE NOINLINE static void set_up(void)
+NOINLINE static void set_up(void)
 {
     struct kind kind = {.descriptor = (0 - WORD_BYTES) | GC_DS_PER_OBJECT,
                         .adds_size = true,

@@ -326,12 +326,12 @@ static void filter_pages_in_range(const struct walk *walk)
 {
     uintptr_t at = align_down(walk->range.low, PAGE_BYTES);
     for (; at < walk->range.high; at += PAGE_BYTES) {
-        address_lock(at);
-        struct map_page *page =
-            find_page(walk->map, &walk->map->shards[shard_of(at)], at, GIVE_NULL);
+        size_t shard = shard_of(at);
+        lock_shard(shard);
+        struct map_page *page = find_page(walk->map, &walk->map->shards[shard], at, GIVE_NULL);
         if (page != NULL)
             filter_part_of_page(walk, page);
-        address_unlock(at);
+        unlock_shard(shard);
     }
 }
 

@@ -116,7 +116,7 @@ bool allocate_in_place(struct cell cell, size_t bytes)
     if (bytes > MAX_OBJECT_BYTES)
         return false;
     struct span *span = cell_span(cell);
-    size_t old_bytes = span->object_bytes, old_room = (size_t)span->blocks << HBLK_SHIFT;
+    size_t old_bytes = span->object_bytes, old_room = span_bytes(span);
     bytes = align_up(bytes, HBLK_BYTES); /* so that small steps rarely come here */
     alloc_lock_acquire();
     ceiling_check(bytes - old_bytes);

@@ -111,6 +111,11 @@ static inline uintptr_t span_start(const struct span *span)
     return heap.base + (span_index(span) << HBLK_SHIFT);
 }
 
+static inline size_t span_bytes(const struct span *span)
+{
+    return (size_t)span->blocks << HBLK_SHIFT;
+}
+
 static inline struct hblk *span_header(const struct span *span)
 {
     return &heap.headers[span_index(span)];

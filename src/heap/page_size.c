@@ -52,7 +52,7 @@ void page_size_expect_reservations(void)
 void page_size_reserve(struct span *span)
 {
     span->is_reserved = true;
-    os_use_huge_pages(span_start(span), (size_t)span->blocks << HBLK_SHIFT, false);
+    os_use_huge_pages(span_start(span), span_bytes(span), false);
 }
 
 static void advise_all_but_reserved(void)

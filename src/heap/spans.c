@@ -25,7 +25,7 @@ static void set_used(struct span *span, size_t used)
 /* The padding after the last cell needs a state too.  Whole cache lines keep threads apart. */
 static size_t states_bytes(const struct span *span)
 {
-    bool padded_out = span->cells * span->object_bytes < (size_t)span->blocks << HBLK_SHIFT;
+    bool padded_out = span->cells * span->object_bytes < span_bytes(span);
     return align_up((size_t)span->cells + padded_out, CACHE_LINE_BYTES);
 }
 

@@ -84,11 +84,6 @@ bool room_trim(void)
     return had_some;
 }
 
-static size_t span_bytes(const struct span *span)
-{
-    return (size_t)span->blocks << HBLK_SHIFT;
-}
-
 static void *find_large(size_t bytes, size_t alignment)
 {
     bool fits = false;

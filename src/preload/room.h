@@ -2,7 +2,7 @@
  *
  * Job:       find room for caches and large blocks, scanning first if that is due; return free
  *            pages to the system once there are more than the program is likely to want again.
- * Invariant: a large block is cleared only where it was resident.  A reservation gets ordinary
+ * Invariant: a large block is cleared only if most of it was resident.  A reservation gets ordinary
  *            pages, which go back when it is freed.
  * Locking:   takes the allocation lock, and so keeps errno.
  */

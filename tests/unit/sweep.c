@@ -199,11 +199,12 @@ START_TEST(sparse_span_gives_back_the_pages_that_no_object_touches)
         memset(new_object(KIND_NORMAL, bytes), DIRT, bytes);
     keep(astride);
     collect_from(roots, root_count);
-    /* A span that was just allocated from is spared once. */
-    trim_begin(TRIM_IDLE);
-    trim_some(SIZE_MAX);
+    if (_i == TRIM_IDLE) { /* spares a span that was just allocated from, once */
+        trim_begin(TRIM_IDLE);
+        trim_some(SIZE_MAX);
+    }
     ck_assert_uint_eq(resident_bytes((uintptr_t)first, HBLK_BYTES), HBLK_BYTES);
-    trim_begin(TRIM_IDLE);
+    trim_begin((enum trimming)_i);
     ck_assert(!trim_some(SIZE_MAX));
     ck_assert_uint_eq(resident_bytes((uintptr_t)first, HBLK_BYTES), 2 * page);
     ck_assert(is_filled(astride, DIRT, bytes));
@@ -227,5 +228,6 @@ void add_tests(TCase *tests)
                         KIND_POINTER_FREE_UNCOLLECTABLE + 1);
     tcase_add_test(tests, cells_freed_by_hand_come_back_without_a_collection);
     if (os_page_bytes() < HBLK_BYTES)
-        tcase_add_test(tests, sparse_span_gives_back_the_pages_that_no_object_touches);
+        tcase_add_loop_test(tests, sparse_span_gives_back_the_pages_that_no_object_touches,
+                            TRIM_IDLE, TRIM_ALL + 1);
 }
