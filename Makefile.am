@@ -23,7 +23,8 @@ platform_sources = platform/alone.h platform/compiler.h platform/dirty.h platfor
     platform/process.h platform/roots.h platform/threads.h platform/linux/context.h \
     platform/linux/cpu.h platform/linux/dirty.c platform/linux/fake_stacks.c \
     platform/linux/libc.h platform/linux/limits.c platform/linux/main_stack.c \
-    platform/linux/memory.c platform/linux/objects.c platform/linux/probe.c \
+    platform/linux/memory.c platform/linux/objects.c platform/linux/pagemap.c \
+    platform/linux/pagemap.h platform/linux/probe.c \
     platform/linux/process.c platform/linux/stack_switch.c platform/linux/stop.c \
     platform/linux/tasks.c \
     platform/linux/text_file.c platform/linux/text_file.h $(cpu_sources) $(libc_sources)
@@ -50,6 +51,7 @@ collect_sources = src/collect/allocate.c src/collect/allocate.h src/collect/card
     src/collect/condemned.h src/collect/cycle.c src/collect/cycle.h src/collect/dump.c \
     src/collect/dump.h src/collect/environment.c src/collect/environment.h \
     src/collect/finalizing.c src/collect/finalizing.h src/collect/growth.c src/collect/growth.h \
+    src/collect/heap_size.c src/collect/heap_size.h src/collect/shrink.c src/collect/shrink.h \
     src/collect/helpers.c src/collect/helpers.h src/collect/incremental.c \
     src/collect/incremental.h src/collect/nursery.c src/collect/nursery.h src/collect/pacer.c \
     src/collect/pacer.h src/collect/pause.c src/collect/pause.h src/collect/prefault.c \

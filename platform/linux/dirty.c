@@ -1,6 +1,7 @@
 /* dirty.c - userfaultfd's asynchronous write protection, read through PAGEMAP_SCAN (Linux 6.7). */
 #include "platform/dirty.h"
 
+#include "platform/linux/pagemap.h"
 #include "platform/linux/text_file.h"
 #include "platform/memory.h"
 
@@ -166,7 +167,7 @@ static bool visit_regions(int pagemap, struct range range, void (*visit)(struct 
 
 bool os_dirty_visit(struct range range, void (*visit)(struct range, void *), void *context)
 {
-    int pagemap = file_open("/proc/thread-self/pagemap");
+    int pagemap = file_open(PAGEMAP_PATH);
     if (pagemap < 0)
         return false;
     bool complete = visit_regions(pagemap, range, visit, context);

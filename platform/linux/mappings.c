@@ -1,6 +1,7 @@
 /* mappings.c - survey the address space through /proc. */
 #include "platform/mappings.h"
 
+#include "platform/linux/pagemap.h"
 #include "platform/linux/text_file.h"
 #include "platform/memory.h"
 
@@ -12,8 +13,6 @@
 
 #define SELF "/proc/thread-self/"
 #define ALWAYS_READ_BYTES (16 * MIB)
-
-enum { PAGES_AT_A_TIME = 2048 };
 
 struct listing {
     bool (*visit)(const struct os_mapping *mapping);
@@ -39,7 +38,7 @@ void os_survey_begin(void)
     survey.filtered = os_count_filters() > 0;
     survey.swap_in_use = file_number("/proc/meminfo", "SwapTotal:", 1) !=
                          file_number("/proc/meminfo", "SwapFree:", 0);
-    survey.pagemap = file_open(SELF "pagemap");
+    survey.pagemap = file_open(PAGEMAP_PATH);
     survey.memory = file_open(SELF "mem");
 }
 
@@ -101,13 +100,10 @@ const char *os_list_mappings(bool (*visit)(const struct os_mapping *mapping))
 /* These set the low bit of a byte for each page that may hold data, or fail. */
 static bool find_own_pages(uintptr_t start, size_t pages, uint8_t *flags)
 {
-    static uint64_t entries[PAGES_AT_A_TIME];
-    const uint64_t present_or_swapped = (uint64_t)3 << 62, as_in_file = (uint64_t)1 << 61;
-    size_t bytes = pages * sizeof *entries, offset = start / os_page_bytes() * sizeof *entries;
-    if (syscall(SYS_pread64, survey.pagemap, entries, bytes, offset) != (long)bytes)
+    if (!pagemap_read(survey.pagemap, start, pages, flags))
         return false;
     for (size_t i = 0; i < pages; i++)
-        flags[i] = entries[i] & present_or_swapped && !(entries[i] & as_in_file);
+        flags[i] = flags[i] == PAGE_TOUCHED;
     return true;
 }
 

@@ -1,4 +1,5 @@
 /* probe.c - look at memory that the collector does not own, by asking the kernel. */
+#include "platform/linux/pagemap.h"
 #include "platform/linux/text_file.h"
 #include "platform/memory.h"
 
@@ -64,25 +65,23 @@ uintptr_t os_mapping_end(uintptr_t address)
 
 static uintptr_t skip_untouched(int pagemap, struct range range)
 {
-    static uint64_t entries[512];
-    const uint64_t present_or_swapped = (uint64_t)3 << 62;
+    static uint8_t flags[PAGES_AT_A_TIME];
     size_t page_bytes = os_page_bytes();
-    size_t page = range.low / page_bytes, end = align_up(range.high, page_bytes) / page_bytes;
-    while (page < end) {
-        size_t wanted = min_size(sizeof entries, (end - page) * sizeof *entries);
-        long got = syscall(SYS_pread64, pagemap, entries, wanted, page * sizeof *entries);
-        if (got <= 0)
+    uintptr_t at = align_down(range.low, page_bytes);
+    while (at < range.high) {
+        size_t pages = min_size((range.high - at - 1) / page_bytes + 1, sizeof flags);
+        if (!pagemap_read(pagemap, at, pages, flags))
             break;
-        for (size_t i = 0; i < (size_t)got / sizeof *entries; i++, page++)
-            if (entries[i] & present_or_swapped)
-                return page * page_bytes;
+        for (size_t i = 0; i < pages; i++, at += page_bytes)
+            if (flags[i] & PAGE_TOUCHED)
+                return at;
     }
-    return page * page_bytes;
+    return at;
 }
 
 uintptr_t os_first_touched(struct range range)
 {
-    int pagemap = file_open("/proc/thread-self/pagemap");
+    int pagemap = file_open(PAGEMAP_PATH);
     if (pagemap < 0)
         return range.low;
     uintptr_t first = skip_untouched(pagemap, range);

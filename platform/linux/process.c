@@ -42,13 +42,7 @@ void os_wake_all(volatile unsigned *word)
 void os_write(int descriptor, const char *text, size_t bytes)
 {
     int saved_errno = errno;
-    while (bytes > 0) {
-        long written = TEMP_FAILURE_RETRY(syscall(SYS_write, descriptor, text, bytes));
-        if (written <= 0)
-            break;
-        text += written;
-        bytes -= (size_t)written;
-    }
+    file_write(descriptor, text, bytes);
     errno = saved_errno;
 }
 

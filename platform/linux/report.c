@@ -15,20 +15,13 @@
 #include <time.h>
 #include <unistd.h>
 
-static int write_all(int descriptor, const char *text, size_t bytes)
+static int write_all_or_none(int descriptor, const char *text, size_t bytes)
 {
-    for (size_t done = 0; done < bytes;) {
-        long written =
-            TEMP_FAILURE_RETRY(syscall(SYS_write, descriptor, text + done, bytes - done));
-        if (written <= 0) {
-            int error = written < 0 ? errno : EIO;
-            if (done > 0)
-                syscall(SYS_ftruncate, descriptor, lseek(descriptor, 0, SEEK_CUR) - (off_t)done);
-            return error;
-        }
-        done += (size_t)written;
-    }
-    return 0;
+    size_t done = file_write(descriptor, text, bytes);
+    int error = done < bytes ? errno : 0;
+    if (error != 0 && done > 0)
+        syscall(SYS_ftruncate, descriptor, lseek(descriptor, 0, SEEK_CUR) - (off_t)done);
+    return error;
 }
 
 int os_write_file(const char *path, enum os_write_mode mode, const char *text, size_t bytes)
@@ -40,7 +33,7 @@ int os_write_file(const char *path, enum os_write_mode mode, const char *text, s
                                   O_WRONLY | O_CLOEXEC | O_NONBLOCK | flags[mode], 0666);
     if (descriptor < 0)
         return errno;
-    int error = write_all(descriptor, text, bytes);
+    int error = write_all_or_none(descriptor, text, bytes);
     file_close(descriptor);
     return error;
 }

@@ -1,6 +1,7 @@
 #include "platform/linux/text_file.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -28,6 +29,20 @@ int file_open(const char *path)
 void file_close(int descriptor)
 {
     syscall(SYS_close, descriptor);
+}
+
+size_t file_write(int descriptor, const char *text, size_t bytes)
+{
+    size_t done = 0;
+    while (done < bytes) {
+        errno = EIO; /* for a write that takes nothing and gives no reason */
+        long written =
+            TEMP_FAILURE_RETRY(syscall(SYS_write, descriptor, text + done, bytes - done));
+        if (written <= 0)
+            break;
+        done += (size_t)written;
+    }
+    return done;
 }
 
 static bool find_line(int descriptor, line_reader *reader, void *context)

@@ -1,6 +1,6 @@
-/* text_file.h - read the kernel's files without stdio, whose locks a stopped thread may hold.
+/* text_file.h - read and write files without stdio, whose locks a stopped thread may hold.
  *
- * Job:       open a file and pass on its lines.
+ * Job:       open one of the kernel's files and pass on its lines; write text whole.
  * Invariant: no call allocates or is a cancellation point, and no descriptor stays open.
  * Locking:   the allocation lock guards one buffer for lines and one for names, so like readers
  *            do not nest.
@@ -16,6 +16,8 @@ typedef bool line_reader(char *line, void *context);
 /* Opens for reading; negative on failure. */
 int file_open(const char *path);
 void file_close(int descriptor);
+/* Returns how much was written.  If that is not all, errno says why. */
+size_t file_write(int descriptor, const char *text, size_t bytes);
 
 /* Passes on the names in an open folder until the reader stops.  False if it cannot be read. */
 bool folder_read(int folder, line_reader *reader, void *context);

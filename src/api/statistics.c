@@ -4,6 +4,7 @@
 #include "src/collect/cards.h"
 #include "src/collect/cycle.h"
 #include "src/collect/dump.h"
+#include "src/collect/heap_size.h"
 #include "src/collect/pause.h"
 #include "src/collect/startup.h"
 #include "src/heap/sweep.h"
@@ -23,9 +24,9 @@ static const struct byte_totals *own_counts(void)
 }
 
 DEFINE_GETTER(gc_no, GC_word, GC_gc_no)
-DEFINE_GETTER(heap_size, size_t, growth_heap_bytes())
-DEFINE_GETTER(free_bytes, size_t, excess(growth_heap_bytes(), pool_usage.in_use))
-DEFINE_GETTER(unmapped_bytes, size_t, excess(growth_peak_heap_bytes(), growth_heap_bytes()))
+DEFINE_GETTER(heap_size, size_t, heap_size())
+DEFINE_GETTER(free_bytes, size_t, excess(heap_size(), pool_usage.in_use))
+DEFINE_GETTER(unmapped_bytes, size_t, excess(heap_size_peak(), heap_size()))
 DEFINE_GETTER(obtained_from_os_bytes, size_t, pool_usage.obtained)
 DEFINE_GETTER(total_bytes, size_t, byte_totals.allocated + own_counts()->allocated)
 DEFINE_GETTER(bytes_since_gc, size_t, GC_get_total_bytes() - cycle_totals.allocated)

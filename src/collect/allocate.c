@@ -5,10 +5,12 @@
 #include "src/collect/ceiling.h"
 #include "src/collect/cycle.h"
 #include "src/collect/finalizing.h"
+#include "src/collect/heap_size.h"
 #include "src/collect/incremental.h"
 #include "src/collect/observer.h"
 #include "src/collect/prefault.h"
 #include "src/collect/schedule.h"
+#include "src/collect/shrink.h"
 #include "src/collect/startup.h"
 #include "src/heap/sweep.h"
 #include "src/mark/mark.h"
@@ -43,7 +45,7 @@ static bool meet_by_any_means(struct need *need)
     if (!need->meet(need, POOL_MAY_GROW))
         return false;
     if (need->size_class == LARGE_CLASS)
-        growth_trim(0); /* what is free did not fit it */
+        shrink_pool(0); /* what is free did not fit it */
     else if (need->fresh != NULL)
         prefault_after(need->fresh);
     return true;
@@ -67,7 +69,7 @@ static bool meet_under_lock(struct need *need, bool desperate)
     }
     sweep_gather_freed();
     bool met = meet_by_any_means(need);
-    growth_report_resize();
+    heap_size_report();
     return met;
 }
 

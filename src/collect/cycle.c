@@ -4,6 +4,7 @@
 #include "src/base/message.h"
 #include "src/collect/cards.h"
 #include "src/collect/condemned.h"
+#include "src/collect/heap_size.h"
 #include "src/collect/helpers.h"
 #include "src/collect/observer.h"
 #include "src/collect/pause.h"
@@ -181,7 +182,7 @@ static void reclaim(enum shrink shrink)
     if (shrink != SHRINK_GRADUALLY)
         growth_finish_sweep();
     report_event(GC_EVENT_RECLAIM_END);
-    growth_report_resize();
+    heap_size_report();
 }
 
 static void record(const struct cycle *cycle)
@@ -197,7 +198,7 @@ static void record(const struct cycle *cycle)
               GC_gc_no, names[collection->scope],
               collection->tracking_failed ? " since writes cannot be tracked" : "",
               collection->allocated / KIB, (size_t)(pause_times.last / MICROSECOND),
-              growth_heap_bytes() / KIB);
+              heap_size() / KIB);
 }
 
 static void run(struct cycle *cycle)

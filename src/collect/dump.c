@@ -1,7 +1,7 @@
 #include "src/collect/dump.h"
 
 #include "src/base/message.h"
-#include "src/collect/growth.h"
+#include "src/collect/heap_size.h"
 #include "src/runtime/cache.h"
 #include "src/runtime/roots.h"
 
@@ -12,7 +12,7 @@ void dump_heap(const char *title)
     else
         print(CHANNEL_OUT, "Heap dump after collection %lu\n", GC_gc_no);
     print(CHANNEL_OUT, "%zu bytes in the heap, %zu in spans, %zu in objects\nStatic roots:\n",
-          growth_heap_bytes(), pool_usage.in_use, occupied_bytes());
+          heap_size(), pool_usage.in_use, occupied_bytes());
     roots_dump();
     dump_spans();
 }

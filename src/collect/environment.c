@@ -8,6 +8,7 @@
 #include "src/collect/dump.h"
 #include "src/collect/helpers.h"
 #include "src/collect/incremental.h"
+#include "src/collect/shrink.h"
 #include "src/mark/team.h"
 
 #include <fcntl.h>
@@ -80,7 +81,7 @@ static void apply_pacing(void)
     if (setting_number("GC_FULL_FREQUENCY", 0, INT_MAX, &number))
         GC_full_freq = (int)number;
     if (setting_number("GC_UNMAP_THRESHOLD", 0, INT_MAX, &number))
-        growth_options.never_shrink = number == 0;
+        shrink_is_disabled = number == 0;
     setting_switch("GC_FORCE_UNMAP_ON_GCOLLECT", &client_settings.unmap_on_gcollect);
 }
 

@@ -3,25 +3,22 @@
 #include "platform/dirty.h"
 #include "platform/process.h"
 #include "src/base/address_map.h"
-#include "src/base/meta.h"
 #include "src/collect/cards.h"
 #include "src/collect/ceiling.h"
+#include "src/collect/heap_size.h"
 #include "src/collect/helpers.h"
 #include "src/collect/incremental.h"
 #include "src/collect/nursery.h"
 #include "src/collect/observer.h"
 #include "src/collect/pacer.h"
-#include "src/collect/prefault.h"
 #include "src/heap/sweep.h"
-#include "src/heap/trim.h"
 #include "src/mark/mark.h"
 #include "src/runtime/finalizers.h"
 #include "src/runtime/thread.h"
 
-enum { STEP_SPANS = 512, STEP_TRIM_BYTES = 4 << 20 };
+enum { STEP_SPANS = 512 };
 
 GC_word GC_free_space_divisor = 3;
-GC_on_heap_resize_proc GC_on_heap_resize;
 struct growth_options growth_options = {.least_budget = 1, .generational = true};
 
 /* From the last full collection. */
@@ -33,13 +30,12 @@ static struct {
     struct collection collection;
     uint64_t ended_at, program_time;
     size_t ledger, page_faults, busy_cpus;
-    bool sweeping, trimming;
+    bool sweeping;
 } last;
 
 static struct nursery_state nursery;
 static size_t budget = PACER_LEAST_BUDGET;
 static enum scope next_scope = SCOPE_FULL;
-static size_t promised_bytes, reported_bytes, peak_heap_bytes;
 
 /* Sweeping moves bytes between the first two terms, so only allocating and freeing change this. */
 static size_t ledger(void)
@@ -69,48 +65,6 @@ size_t growth_expected_work(void)
                     excess(occupancy.with_pointers, 2 * PACER_LEAST_BUDGET));
 }
 
-static void keep_resident(size_t bytes)
-{
-    size_t before = pool_usage.resident_free;
-    pool_trim(max_size(bytes, excess(promised_bytes, pool_usage.in_use)));
-    if (before - pool_usage.resident_free > STEP_TRIM_BYTES)
-        meta_trim();
-    if (address_space_is_limited() && before > pool_usage.resident_free)
-        pool_unmap_unused();
-}
-
-static bool must_be_brief(void)
-{
-    return incremental_is_paced() && last.collection.shrink == SHRINK_GRADUALLY;
-}
-
-void growth_trim(size_t slack_bytes)
-{
-    if (growth_options.never_shrink)
-        return;
-    /* Some more than the plan needs, or pages would go back and forth in every cycle. */
-    size_t wanted = excess(occupancy_goal, occupied_bytes()) + plan.budget / 2 + slack_bytes;
-    size_t least = must_be_brief() ? excess(pool_usage.resident_free, STEP_TRIM_BYTES) : 0;
-    size_t before = pool_usage.resident_free;
-    keep_resident(max_size(wanted, least));
-    last.trimming = least > wanted && pool_usage.resident_free < before;
-}
-
-static void shrink(void)
-{
-    prefault_call_off();
-    if (last.collection.shrink == SHRINK_FULLY) {
-        promised_bytes = 0;
-        keep_resident(0);
-    }
-    growth_trim(0);
-    /* Free cells that the next cycle will not need are memory that no other size can use. */
-    bool sparse = excess(pool_usage.in_use, occupied_bytes()) / 2 > plan.budget;
-    if (last.collection.shrink == SHRINK_FULLY || (sparse && !growth_options.never_shrink))
-        trim_begin(last.collection.shrink == SHRINK_GRADUALLY ? TRIM_IDLE : TRIM_ALL);
-    last.trimming |= trim_some(must_be_brief() ? STEP_SPANS / 8 : SIZE_MAX);
-}
-
 /* Free cells serve only their own size, so a goal that counted them all would grow the heap. */
 static size_t goal_within_reach(void)
 {
@@ -134,7 +88,7 @@ static void plan_full_budget(void)
         .busy_cpus = last.busy_cpus,
         .divisor = GC_free_space_divisor,
         .least_budget = growth_options.least_budget,
-        .promised_heap = promised_bytes,
+        .promised_heap = heap_size_promised(),
         .previous_goal = last.collection.shrink == SHRINK_GRADUALLY ? goal_within_reach() : 0,
         .limit = ceiling_soft(),
     });
@@ -190,16 +144,14 @@ static void sweep(size_t spans)
     last.sweeping = false;
     make_plan();
     if (last.collection.scope != SCOPE_MINOR)
-        shrink();
+        shrink_for_budget(plan.budget, last.collection.shrink);
     observer_note_swept();
 }
 
 bool growth_step(void)
 {
-    if (unlikely(last.trimming) && !last.sweeping) {
-        growth_trim(0);
-        last.trimming |= trim_some(STEP_SPANS / 8);
-    }
+    if (!last.sweeping)
+        shrink_step();
     sweep(STEP_SPANS);
     return last.sweeping;
 }
@@ -246,36 +198,13 @@ void growth_postpone(void)
     budget = 2 * max_size(growth_spent_bytes(), PACER_LEAST_BUDGET);
 }
 
-size_t growth_heap_bytes(void)
-{
-    return max_size(pool_footprint(), promised_bytes);
-}
-
-size_t growth_peak_heap_bytes(void)
-{
-    return peak_heap_bytes;
-}
-
 bool growth_expand(size_t bytes)
 {
     growth_finish_sweep();
-    size_t before = growth_heap_bytes();
-    ceiling_check(min_size(bytes, MAX_HEAP_BYTES));
-    if (bytes > excess(min_size(ceiling_hard(), MAX_HEAP_BYTES), before) ||
-        !pool_reserve(before + bytes))
+    if (!heap_size_promise_more(bytes))
         return false;
-    promised_bytes = before + bytes;
-    occupancy_goal = max_size(occupancy_goal, promised_bytes);
-    budget = max_size(budget, growth_spent_bytes() + promised_bytes - occupied_bytes());
-    growth_report_resize();
+    occupancy_goal = max_size(occupancy_goal, heap_size_promised());
+    budget = max_size(budget, growth_spent_bytes() + heap_size_promised() - occupied_bytes());
+    heap_size_report();
     return true;
-}
-
-void growth_report_resize(void)
-{
-    peak_heap_bytes = max_size(peak_heap_bytes, growth_heap_bytes());
-    if (likely(GC_on_heap_resize == NULL) || reported_bytes == growth_heap_bytes())
-        return;
-    reported_bytes = growth_heap_bytes();
-    GC_on_heap_resize(reported_bytes);
 }

@@ -1,26 +1,20 @@
 /* growth.h - keep the heap to the pacers' plans.
  *
  * Job:       count what is spent of the budget; drive the lazy sweep; and once it is done, plan the
- *            next collection and give back what that does not need.
+ *            next collection.
  * Invariant: until the sweep is done the last plan stands, but no collection is due on its word.
  * Locking:   the allocation lock; the sizes may be read without it.
  */
 #ifndef COLLECT_GROWTH_H
 #define COLLECT_GROWTH_H
 
-#include "platform/compiler.h"
+#include "src/collect/shrink.h"
 
 enum scope {
     SCOPE_FULL,
     SCOPE_MINOR,       /* what was marked stays so */
     SCOPE_INCREMENTAL, /* a full one, most of which was marked in earlier steps */
     SCOPE_COUNT
-};
-
-enum shrink {
-    SHRINK_GRADUALLY,
-    SHRINK_TO_PLAN, /* the client asked for the collection */
-    SHRINK_FULLY
 };
 
 struct collection {
@@ -33,7 +27,7 @@ struct collection {
 
 struct growth_options {
     size_t least_budget;
-    bool never_shrink, generational;
+    bool generational;
 };
 
 INTERNAL struct growth_options growth_options;
@@ -53,15 +47,8 @@ void growth_postpone(void);
 /* Sweeps a little, and says whether there is more. */
 bool growth_step(void);
 void growth_finish_sweep(void);
-/* Gives back the free blocks that the plan does not need, beyond the slack. */
-void growth_trim(size_t slack_bytes);
 
 /* Adds to what may be allocated before any collection. */
 bool growth_expand(size_t bytes);
-/* What libgc calls the heap size: in use, free and resident, or promised. */
-size_t growth_heap_bytes(void);
-size_t growth_peak_heap_bytes(void);
-/* Tells the client if the heap size has changed. */
-void growth_report_resize(void);
 
 #endif

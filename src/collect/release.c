@@ -3,7 +3,7 @@
 #include "src/base/alloc_lock.h"
 #include "src/base/message.h"
 #include "src/collect/allocate.h"
-#include "src/collect/growth.h"
+#include "src/collect/shrink.h"
 #include "src/heap/sweep.h"
 #include "src/record/sampler.h"
 #include "src/runtime/finalizers.h"
@@ -65,7 +65,7 @@ static void release_large(uintptr_t object)
         cell_set_state(cell, CELL_FREE); /* the marker may come back to it, so the sweep takes it */
     else
         span_destroy(cell_span(cell));
-    growth_trim(KEPT_AFTER_FREE);
+    shrink_pool(KEPT_AFTER_FREE);
     alloc_lock_release();
 }
 

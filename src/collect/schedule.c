@@ -1,6 +1,7 @@
 #include "src/collect/schedule.h"
 
 #include "src/collect/cycle.h"
+#include "src/collect/heap_size.h"
 #include "src/collect/incremental.h"
 #include "src/collect/observer.h"
 #include "src/collect/pause.h"
@@ -28,8 +29,8 @@ bool schedule_is_due(size_t request)
         return false;
     if (goes_by_steps())
         return incremental_allowance() == 0;
-    bool has_room = growth_heap_bytes() - pool_usage.in_use >= request + LARGEST_REFILL_BYTES;
-    if (GC_dont_expand && !has_room && growth_spent_bytes() >= growth_heap_bytes() / 8)
+    bool has_room = heap_size() - pool_usage.in_use >= request + LARGEST_REFILL_BYTES;
+    if (GC_dont_expand && !has_room && growth_spent_bytes() >= heap_size() / 8)
         return true;
     return growth_collection_is_due(request) && !(GC_use_entire_heap && has_room);
 }

@@ -178,6 +178,15 @@ static inline struct cell span_cell(const struct span *span, size_t slot)
                          span_start(span) + slot * header->cell_bytes};
 }
 
+/* Each bit stands for a cell from `start` on.  Clears the lowest run of them, which must exist. */
+ALWAYS_INLINE struct range cells_take_run(uint64_t *cells, uintptr_t start, size_t cell_bytes)
+{
+    uint64_t after_run = *cells + (*cells & -*cells);
+    size_t first = lowest_bit(*cells), end = after_run ? lowest_bit(after_run) : 64;
+    *cells &= after_run;
+    return (struct range){start + first * cell_bytes, start + end * cell_bytes};
+}
+
 static inline struct span *cell_span(struct cell cell)
 {
     return &heap.spans[cell.header->first_block];

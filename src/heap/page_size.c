@@ -1,7 +1,6 @@
 #include "src/heap/page_size.h"
 
 #include "platform/memory.h"
-#include "src/heap/pool.h"
 
 #define SMALL_HEAP_BYTES (8 * MIB) /* these get ordinary pages */
 #define SAMPLE_BYTES (128 * KIB)
@@ -94,14 +93,14 @@ void page_size_fault_in(uintptr_t start, size_t bytes)
         AO_store(&latest_time, huge ? time : time * (OS_HUGE_PAGE_BYTES / bytes));
 }
 
-void page_size_note_growth(size_t first_block, size_t blocks)
+void page_size_note_growth(size_t first_block, size_t blocks, size_t footprint)
 {
     size_t low = first_block << HBLK_SHIFT, high = low + (blocks << HBLK_SHIFT);
     size_t boundary = max_size(align_up(low, OS_HUGE_PAGE_BYTES), SMALL_HEAP_BYTES);
     growth_since_sample += high - low;
     bool may_touch = boundary < high && (high - low < RESERVATION_BYTES || !expects_reservations);
     bool has_choice = !is_shrunken && !os_huge_pages_are_forgone();
-    if (!may_touch || !has_choice || growth_since_sample < pool_footprint() / 16)
+    if (!may_touch || !has_choice || growth_since_sample < footprint / 16)
         return;
     growth_since_sample = 0;
     page_size_fault_in(heap.base + boundary, SAMPLE_BYTES);

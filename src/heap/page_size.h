@@ -37,8 +37,8 @@ void page_size_advise(size_t first_block, size_t blocks);
 void page_size_expect_reservations(void);
 /* Gives the span ordinary pages for as long as it lives. */
 void page_size_reserve(struct span *span);
-/* Blocks that are not resident are about to be used. */
-void page_size_note_growth(size_t first_block, size_t blocks);
+/* Blocks that are not resident are about to be used, in a heap with so many resident bytes. */
+void page_size_note_growth(size_t first_block, size_t blocks, size_t footprint);
 /* Until the heap grows again, the kernel must not fill gaps to make huge pages.  False if that was
  * so already. */
 bool page_size_set_shrunken(bool shrunken);

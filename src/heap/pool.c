@@ -223,7 +223,7 @@ static struct span *claim(struct span *run, size_t skipped, size_t blocks)
         page_size_set_shrunken(false);
     run = cut(run, skipped, blocks);
     if (zeroed)
-        page_size_note_growth(span_index(run), blocks);
+        page_size_note_growth(span_index(run), blocks, pool_footprint());
     *run = (struct span){.blocks = (uint32_t)blocks, .zeroed = zeroed};
     pool_usage.in_use += bytes_of(blocks);
     return run;

@@ -62,10 +62,8 @@ static size_t search_live_cells(const struct span *span, size_t first)
     uint64_t live = cpu_match_bytes(span_header(span)->states + first, CELL_NEW);
     size_t bytes = span->object_bytes, searched = count_bits(live) * bytes;
     uintptr_t start = span_start(span) + first * bytes;
-    for (uint64_t after_run; live != 0; live &= after_run) {
-        after_run = live + (live & -live);
-        struct range run = {start + lowest_bit(live) * bytes,
-                            start + (after_run ? lowest_bit(after_run) : 64) * bytes};
+    while (live != 0) {
+        struct range run = cells_take_run(&live, start, bytes);
         if (survey_is_needed_for(run))
             survey_heap_part(run, search, NULL);
         else

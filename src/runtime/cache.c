@@ -25,12 +25,8 @@ static struct span *next_in_chain(const struct span *span)
 static void clear_vacant_cells(const struct cache *cache)
 {
     for (uint64_t rest = cache->vacant; rest != 0;) {
-        unsigned first = lowest_bit(rest);
-        uint64_t after_run = rest + ((uint64_t)1 << first);
-        size_t end = after_run ? lowest_bit(after_run) : 64;
-        clear_granules(cache->window + first * cache->cell_bytes,
-                       (end - first) * cache->cell_bytes);
-        rest &= after_run;
+        struct range run = cells_take_run(&rest, cache->window, cache->cell_bytes);
+        clear_granules(run.low, run.high - run.low);
     }
 }
 
