@@ -31,6 +31,10 @@
 /* Lets other files reach a variable directly, not through the global offset table. */
 #define INTERNAL extern __attribute__((visibility("hidden")))
 
+/* For large static data that holds no root, and that no collection need read. */
+#define UNSCANNED __attribute__((section("gleaner_unscanned")))
+INTERNAL char __start_gleaner_unscanned[], __stop_gleaner_unscanned[]; /* from the linker */
+
 /* One load from the thread pointer.  Libraries that dlopen loads share a small store of these in
  * glibc.  musl has no such store, but its general lookup takes no lock and never allocates. */
 #ifdef __GLIBC__

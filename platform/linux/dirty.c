@@ -142,7 +142,7 @@ static bool visit_regions(int pagemap, struct range range, void (*visit)(struct 
                           void *context)
 {
     /* Static for the sake of small stacks, and cleared because static data is scanned. */
-    static struct scan_region regions[REGIONS_AT_A_TIME];
+    static UNSCANNED struct scan_region regions[REGIONS_AT_A_TIME];
     struct scan_request request = {
         .size = sizeof request,
         .flags = SCAN_FAILS_IF_UNTRACKED,

@@ -44,7 +44,7 @@ static bool read_membership(char *line, void *context)
 
 static const char *path_in(const struct cgroup *group, const char *file)
 {
-    static char path[PATH_MAX + NAME_MAX];
+    static UNSCANNED char path[PATH_MAX + NAME_MAX];
     snprintf(path, sizeof path, "%s/%s", group->folder, file);
     return path;
 }
@@ -53,7 +53,7 @@ static const char *path_in(const struct cgroup *group, const char *file)
  * the only folder on that path that exists. */
 static size_t tightest(const char *controller, size_t (*measure)(const struct cgroup *))
 {
-    static struct cgroup group;
+    static UNSCANNED struct cgroup group;
     group.controller = controller;
     group.root_length = 0;
     file_find_line("/proc/self/cgroup", read_membership, &group);

@@ -22,9 +22,9 @@ struct object {
 };
 
 /* Static because the collecting thread may be on a small stack. */
-static struct object object;
+static UNSCANNED struct object object;
 
-static size_t module_bytes[FIRST_UNSIZED_MODULE + 1];
+static UNSCANNED size_t module_bytes[FIRST_UNSIZED_MODULE + 1];
 static size_t last_module;
 
 static size_t *bytes_of_module(size_t module)

@@ -65,7 +65,7 @@ uintptr_t os_mapping_end(uintptr_t address)
 
 static uintptr_t skip_untouched(int pagemap, struct range range)
 {
-    static uint8_t flags[PAGES_AT_A_TIME];
+    static UNSCANNED uint8_t flags[PAGES_AT_A_TIME];
     size_t page_bytes = os_page_bytes();
     uintptr_t at = align_down(range.low, page_bytes);
     while (at < range.high) {

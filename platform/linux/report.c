@@ -79,7 +79,7 @@ size_t os_read_command(char *text, size_t capacity)
     return bytes;
 }
 
-static char mapping_name[PATH_MAX];
+static UNSCANNED char mapping_name[PATH_MAX];
 
 static bool take_name_if_holding(char *line, void *address)
 {

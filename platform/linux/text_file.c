@@ -15,7 +15,7 @@ struct number_search {
 };
 
 /* Longer than any line, and static because the caller may be on a small stack. */
-static char buffer[8 * KIB];
+static UNSCANNED char buffer[8 * KIB];
 
 int file_open(const char *path)
 {
@@ -94,7 +94,7 @@ size_t file_number(const char *path, const char *key, size_t fallback)
 
 bool folder_read(int folder, line_reader *reader, void *context)
 {
-    static _Alignas(struct dirent) char entries[8 * KIB];
+    static UNSCANNED _Alignas(struct dirent) char entries[8 * KIB];
     long filled;
     while ((filled = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
         for (long at = 0; at < filled;) {

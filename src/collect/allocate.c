@@ -60,6 +60,7 @@ static bool meet_under_lock(struct need *need, bool desperate)
         supply_report(&this_thread->supply);
         this_thread->busy_until = GC_gc_no + 1;
     }
+    shrink_spared_bytes = need->bytes;
     if (desperate) {
         supply_release(&shared_supply);
         cycle_collect(SCOPE_FULL, SHRINK_TO_PLAN, never_stop);
@@ -69,6 +70,7 @@ static bool meet_under_lock(struct need *need, bool desperate)
     }
     sweep_gather_freed();
     bool met = meet_by_any_means(need);
+    shrink_spared_bytes = 0;
     heap_size_report();
     return met;
 }

@@ -29,7 +29,7 @@ static void apply_switch(const char *name, int *variable)
 
 static void open_log(void)
 {
-    static char path[PATH_MAX];
+    static UNSCANNED char path[PATH_MAX];
     if (!setting_text("GC_LOG_FILE", path, sizeof path))
         return;
     int log = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);

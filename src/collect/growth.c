@@ -16,7 +16,7 @@
 #include "src/runtime/finalizers.h"
 #include "src/runtime/thread.h"
 
-enum { STEP_SPANS = 512 };
+enum { STEP_SPANS = 512, LATELY_COLLECTIONS = 8 };
 
 GC_word GC_free_space_divisor = 3;
 struct growth_options growth_options = {.least_budget = 1, .generational = true};
@@ -68,8 +68,19 @@ size_t growth_expected_work(void)
 /* Free cells serve only their own size, so a goal that counted them all would grow the heap. */
 static size_t goal_within_reach(void)
 {
-    size_t in_free_cells = excess(pool_usage.in_use, occupied_bytes());
-    return min_size(plan.goal, pool_footprint() - in_free_cells / 2);
+    return min_size(plan.goal, pool_footprint() - free_cell_bytes() / 2);
+}
+
+/* If the heap has lately grown in spite of its free cells, they are of the wrong sizes. */
+static size_t stranded_bytes(void)
+{
+    static size_t peak;
+    static GC_word grew_at;
+    if (heap_size_peak() > peak) {
+        peak = heap_size_peak();
+        grew_at = GC_gc_no;
+    }
+    return GC_gc_no - grew_at < LATELY_COLLECTIONS ? free_cell_bytes() : 0;
 }
 
 static void plan_full_budget(void)
@@ -84,6 +95,7 @@ static void plan_full_budget(void)
         .live_with_pointers = excess(live_with_pointers, doubtful),
         .live_pointer_free = excess(occupancy.pointer_free, excess(doubtful, live_with_pointers)),
         .awaiting_finalizers = finalizers_queued_bytes(),
+        .stranded = stranded_bytes(),
         .roots = mark_root_bytes() + address_maps_bytes() / 2,
         .busy_cpus = last.busy_cpus,
         .divisor = GC_free_space_divisor,
@@ -113,7 +125,7 @@ static size_t plan_nursery(size_t room)
             .page_faults = faults,
             .allocated = last.collection.allocated,
             .live = excess(occupied_bytes(), growth_spent_bytes()),
-            .always_rescanned = occupancy.opaque,
+            .always_rescanned = occupancy.opaque + finalizers_queued_bytes(),
             .full_budget = plan.budget,
             .room = excess(room, occupancy.room_in_dense_spans),
             /* Clients with weak tables go through them after every collection. */

@@ -16,6 +16,7 @@
 struct pacer_input {
     size_t live_with_pointers, live_pointer_free, roots;
     size_t awaiting_finalizers; /* dead, and in the way until the next collection */
+    size_t stranded;            /* free, but in cells of sizes that are not asked for */
     size_t busy_cpus;           /* those that allocate at once */
     size_t divisor;             /* GC_free_space_divisor */
     size_t least_budget;        /* the client's; it yields only to the limit */

@@ -12,6 +12,7 @@
 enum { STEP_SPANS = 64, STEP_BYTES = 4 << 20 };
 
 bool shrink_is_disabled;
+size_t shrink_spared_bytes;
 
 static size_t goal = PACER_LEAST_BUDGET;
 static size_t margin = PACER_LEAST_BUDGET / 2; /* or pages would go back and forth in every cycle */
@@ -44,7 +45,7 @@ void shrink_pool(size_t slack_bytes)
 static void trim_some_of_each(bool briefly)
 {
     unfinished = false;
-    trim_pool(0, briefly);
+    trim_pool(shrink_spared_bytes, briefly);
     unfinished |= trim_some(briefly ? STEP_SPANS : SIZE_MAX);
 }
 
@@ -58,7 +59,7 @@ void shrink_for_budget(size_t budget, enum shrink extent)
         keep_resident(0);
     }
     /* Free cells that the next cycle will not need are memory that no other size can use. */
-    bool sparse = excess(pool_usage.in_use, occupied_bytes()) / 2 > budget;
+    bool sparse = free_cell_bytes() / 2 > budget;
     if (extent == SHRINK_FULLY || (sparse && !shrink_is_disabled))
         trim_begin(extent == SHRINK_GRADUALLY ? TRIM_IDLE : TRIM_ALL);
     trim_some_of_each(incremental_is_paced() && extent == SHRINK_GRADUALLY);

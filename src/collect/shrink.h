@@ -19,6 +19,9 @@ enum shrink {
 /* Then only SHRINK_FULLY gives anything back. */
 INTERNAL bool shrink_is_disabled;
 
+/* While an allocation is under way, the room that it needs is not given back. */
+INTERNAL size_t shrink_spared_bytes;
+
 /* Once a full collection is swept, and this much may be allocated before the next. */
 void shrink_for_budget(size_t budget, enum shrink extent);
 /* Goes on with what that left undone. */

@@ -240,12 +240,23 @@ static bool within_limit(size_t blocks)
     return bytes_of(blocks) <= excess(limit, pool_usage.in_use);
 }
 
+/* What trimming left resident can keep long runs apart, and the heap would grow past them without
+ * end.  Giving it back must cost less than the request itself. */
+static bool is_worth_joining_tiers(size_t blocks)
+{
+    return tiers[RESIDENT].blocks <= blocks && tiers[DISCARDED].blocks >= 2 * blocks;
+}
+
 static struct span *find_or_grow(struct fit *fit, enum pool_reach reach)
 {
     struct span *run = find_fit(RESIDENT, fit);
     if (run != NULL || reach == POOL_RESIDENT_ONLY)
         return run;
     run = find_fit(DISCARDED, fit);
+    if (run == NULL && fit->wary && is_worth_joining_tiers(fit->blocks)) {
+        pool_trim(0);
+        run = find_fit(DISCARDED, fit);
+    }
     return run == NULL && grow(fit->blocks) ? find_fit(DISCARDED, fit) : run;
 }
 

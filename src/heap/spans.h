@@ -23,6 +23,11 @@ static inline size_t occupied_bytes(void)
     return occupancy.with_pointers + occupancy.pointer_free;
 }
 
+static inline size_t free_cell_bytes(void)
+{
+    return excess(pool_usage.in_use, occupied_bytes());
+}
+
 /* An empty span of small cells, or NULL. */
 struct span *span_create(unsigned kind, unsigned size_class, enum pool_reach reach);
 /* A span that holds one new object, which is not scanned until span_publish_large(). */

@@ -357,7 +357,8 @@ void mark_range_now(struct range range, enum pointer_rule rule)
 
 void mark_root(const void *pointer)
 {
-    if (heap_covers((uintptr_t)pointer))
+    if (!address_survives((uintptr_t)pointer) ||
+        (unlikely(cycle.plan.observe_roots != NULL) && heap_covers((uintptr_t)pointer)))
         mark_range_now((struct range){(uintptr_t)&pointer, (uintptr_t)(&pointer + 1)},
                        ANY_INTERIOR);
 }
@@ -365,14 +366,17 @@ void mark_root(const void *pointer)
 void mark_children(struct cell cell, bool ignore_self)
 {
     uint8_t state = AO_char_load(cell.state);
-    if (cell.header->descriptor == 0)
-        return;
-    note_new_work();
+    uintptr_t descriptor = cell.header->descriptor;
     if (ignore_self)
         cell_set_state(cell, heap.colour);
-    descriptor_trace(&lead->tracer, cell.start, cell.header->descriptor);
+    if (descriptor_is_length(descriptor))
+        marker_scan(lead, (struct range){cell.start, cell.start + descriptor}, AS_IN_HEAP);
+    else
+        descriptor_trace(&lead->tracer, cell.start, descriptor);
     if (ignore_self)
         cell_set_state(cell, state);
+    if (marker_depth(lead) > 0 || lead->overflowed)
+        note_new_work();
 }
 
 void mark_limit_stacks(size_t entries)

@@ -43,7 +43,8 @@ struct fork_table {
 };
 
 static volatile AO_t forks;
-static volatile AO_t guesses[1 << GUESS_BITS]; /* the stack that was last found from such a place */
+/* The stack that was last found from such a place. */
+static UNSCANNED volatile AO_t guesses[1 << GUESS_BITS];
 static struct table by_frames;
 static struct vector stacks; /* of struct call_stack * */
 static volatile AO_t branches, first_branch_time;

@@ -25,7 +25,7 @@ enum {
 
 bool recording_is_on;
 
-static char first_path[PATH_MAX - SUFFIX_BYTES], path[PATH_MAX];
+static UNSCANNED char first_path[PATH_MAX - SUFFIX_BYTES], path[PATH_MAX];
 static size_t first_pid;
 static const char *own_kind;
 static uint64_t started_at, flushed_at;
@@ -183,7 +183,7 @@ void recording_flush_if_due(void)
 
 static void put_command(void)
 {
-    static char command[LONGEST_COMMAND];
+    static UNSCANNED char command[LONGEST_COMMAND];
     size_t bytes = os_read_command(command, sizeof command);
     record_put(",\"command\":[");
     for (size_t at = 0; at < bytes; at += strlen(command + at) + 1) {

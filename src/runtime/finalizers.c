@@ -9,6 +9,8 @@
 
 #include <string.h>
 
+enum { PUSHED_AT_A_TIME = 2048 };
+
 struct due {
     GC_finalization_proc procedure;
     void *object, *data;
@@ -80,11 +82,11 @@ bool finalizers_settle_some(size_t pages)
     return address_map_settle_some(&registered, push_data_and_test, pages);
 }
 
-static void push_queue_from(size_t first)
+static void push_queue_part(size_t first, size_t end)
 {
     const struct due *all = queue.items;
-    if (first < queue.count)
-        mark_range_now((struct range){(uintptr_t)(all + first), (uintptr_t)(all + queue.count)},
+    if (first < end)
+        mark_range_now((struct range){(uintptr_t)(all + first), (uintptr_t)(all + end)},
                        ANY_INTERIOR);
 }
 
@@ -94,7 +96,7 @@ void finalizers_push_roots(void)
         return; /* settling pushes most of them, and the last pause the rest */
     if (AO_char_load(&data_was_in_heap))
         address_map_filter_unsettled(&registered, push_data, NULL);
-    push_queue_from(next_to_run);
+    push_queue_part(next_to_run, queue.count);
 }
 
 /* What a dead object reaches must wait for a later collection, so that it is finalized after. */
@@ -140,8 +142,10 @@ static void queue_dead(bool last_turn)
 {
     size_t first = queue.count;
     address_map_filter_unsettled(&registered, keep_unless_dead, &last_turn);
-    push_queue_from(first);
-    mark_until_done();
+    do { /* in parts, or the mark stack would grow to hold them all */
+        push_queue_part(first, min_size(first + PUSHED_AT_A_TIME, queue.count));
+        mark_until_done();
+    } while ((first += PUSHED_AT_A_TIME) < queue.count);
 }
 
 static void compact_queue(void)

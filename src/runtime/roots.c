@@ -131,8 +131,14 @@ static bool is_wanted(const char *name, struct range range)
 
 static void push_segment(const char *name, struct range range, enum os_lifetime lifetime)
 {
-    if (is_wanted(name, range))
-        push_around_exclusions(range, lifetime);
+    if (!is_wanted(name, range))
+        return;
+    struct range own = {(uintptr_t)__start_gleaner_unscanned, (uintptr_t)__stop_gleaner_unscanned};
+    if (range_holds(range, own.low)) {
+        push_around_exclusions((struct range){range.low, own.low}, lifetime);
+        range.low = own.high;
+    }
+    push_around_exclusions(range, lifetime);
 }
 
 static bool push_added(uintptr_t start, void *end, void *unused)
