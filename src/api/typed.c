@@ -56,8 +56,8 @@ static struct GC_ms_entry *trace_elements(GC_word *first, struct GC_ms_entry *to
         tracer->defer(tracer, start + count * tail->element_bytes,
                       GC_MAKE_PROC(array_procedure, upper));
     }
-    for (size_t i = 0; i < count; i++)
-        descriptor_trace(tracer, start + i * tail->element_bytes, tail->element);
+    descriptor_trace_array(tracer, (struct range){start, start + count * tail->element_bytes},
+                           tail->element_bytes, tail->element);
     return top;
 }
 

@@ -125,6 +125,7 @@ static size_t plan_nursery(size_t room)
             .page_faults = faults,
             .allocated = last.collection.allocated,
             .live = excess(occupied_bytes(), growth_spent_bytes()),
+            .young_survivors = sweep_estimate_survivors(last.collection.allocated),
             .always_rescanned = occupancy.opaque + finalizers_queued_bytes(),
             .full_budget = plan.budget,
             .room = excess(room, occupancy.room_in_dense_spans),

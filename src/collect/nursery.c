@@ -19,10 +19,13 @@ static size_t survivors(const struct nursery_state *state, struct nursery_sample
 
 static void consider_a_trial(struct nursery_state *state, struct nursery_sample sample)
 {
+    /* One slow collection may only have been held up by the scheduler. */
+    uint64_t steady_time =
+        min_size(sample.collection_time, state->full_time ? 2 * state->full_time : FOREVER);
     /* A trial splits huge pages and causes faults, so there must be much to gain. */
-    bool costly = sample.collection_time > SHORTEST_FULL_TIME &&
-                  sample.collection_time > sample.program_time / 5;
-    bool most_die_young = survivors(state, sample) < sample.allocated / 4;
+    bool costly = steady_time > SHORTEST_FULL_TIME && steady_time > sample.program_time / 5;
+    bool most_die_young = survivors(state, sample) < sample.allocated / 4 &&
+                          sample.young_survivors < sample.allocated / 3;
     bool most_can_be_skipped = sample.always_rescanned <= sample.live / 4;
     if (state->fulls_to_wait > 0) {
         state->fulls_to_wait--;
@@ -70,11 +73,11 @@ size_t nursery_plan(struct nursery_state *state, struct nursery_sample sample)
         judge_minor(state, sample);
     } else {
         state->allocated_since_full = 0;
-        state->full_time = sample.collection_time;
         if (sample.tracking_failed)
             give_up(state);
         else if (!state->minors_pay)
             consider_a_trial(state, sample);
+        state->full_time = sample.collection_time;
     }
     state->live = sample.live;
 

@@ -21,6 +21,7 @@ struct nursery_sample {
     uint64_t collection_time, program_time;
     size_t page_faults;
     size_t allocated, live;
+    size_t young_survivors;  /* an estimate, or zero; old objects may have died in their place */
     size_t always_rescanned; /* the part of what lives that no minor collection can skip */
     size_t full_budget;      /* the pacer's, from the last full collection */
     size_t room;             /* what is left of it, outside dense old spans */

@@ -8,6 +8,9 @@ typedef uint8_t lanes __attribute__((vector_size(16), may_alias));
 
 static size_t cursor = SIZE_MAX;
 static size_t reclaimed_bytes;
+static struct {
+    size_t bytes, surviving_bytes;
+} first_swept;                    /* in this sweep, of the spans that had never been */
 static volatile AO_t freed_bytes; /* only a hint, so unordered */
 
 /* Each lane counts at most 64 cells. */
@@ -54,7 +57,7 @@ void sweep_begin(enum span_set set)
 {
     memcpy(heap.sets[SPANS_UNSWEPT], heap.sets[set], heap_blocks());
     memset(heap.sets[SPANS_YOUNG], false, heap_blocks());
-    cursor = 0;
+    cursor = first_swept.bytes = first_swept.surviving_bytes = 0;
 }
 
 void sweep_span(struct span *span)
@@ -64,6 +67,10 @@ void sweep_span(struct span *span)
     bool owned = is_owned(span);
     bool uncollectable = kind_is_uncollectable(span_header(span)->kind);
     size_t used = uncollectable ? count_used(span) : free_unmarked(span);
+    if (!span->has_old && !owned) {
+        first_swept.bytes += span->used * span->object_bytes;
+        first_swept.surviving_bytes += used * span->object_bytes;
+    }
     span->has_old = true;
     span_put_in(SPANS_UNSWEPT, span, false);
     if (owned) {
@@ -90,6 +97,14 @@ bool sweep_some(size_t spans)
 size_t sweep_reclaimed_bytes(void)
 {
     return reclaimed_bytes;
+}
+
+size_t sweep_estimate_survivors(size_t allocated)
+{
+    if (first_swept.bytes <= allocated / 8)
+        return 0;
+    return (size_t)((double)allocated * (double)first_swept.surviving_bytes /
+                    (double)first_swept.bytes);
 }
 
 void sweep_unmark_all(void)

@@ -17,6 +17,9 @@ void sweep_span(struct span *span);
 bool sweep_some(size_t spans);
 /* What sweeps have reclaimed so far, in bytes. */
 size_t sweep_reclaimed_bytes(void);
+/* How much of what was allocated before this sweep has survived, judged by the spans that held
+ * nothing older.  Zero if those are too few. */
+size_t sweep_estimate_survivors(size_t allocated);
 
 /* With the world stopped, when marking is given up: leaves every object allocated and unmarked. */
 void sweep_unmark_all(void);

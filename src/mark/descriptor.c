@@ -49,7 +49,7 @@ ALWAYS_INLINE void visit_if_in_heap(struct tracer *tracer, uintptr_t word)
         tracer->visit(tracer, word);
 }
 
-void descriptor_trace(struct tracer *tracer, uintptr_t object, uintptr_t descriptor)
+ALWAYS_INLINE void trace(struct tracer *tracer, uintptr_t object, uintptr_t descriptor)
 {
     const any_word *words = (const any_word *)object;
     descriptor = descriptor_resolve(object, descriptor);
@@ -65,4 +65,16 @@ void descriptor_trace(struct tracer *tracer, uintptr_t object, uintptr_t descrip
     default:
         call_procedure(tracer, object, descriptor);
     }
+}
+
+void descriptor_trace(struct tracer *tracer, uintptr_t object, uintptr_t descriptor)
+{
+    trace(tracer, object, descriptor);
+}
+
+void descriptor_trace_array(struct tracer *tracer, struct range array, size_t element_bytes,
+                            uintptr_t descriptor)
+{
+    for (uintptr_t element = array.low; element < array.high; element += element_bytes)
+        trace(tracer, element, descriptor);
 }

@@ -57,5 +57,8 @@ static inline uintptr_t descriptor_resolve(uintptr_t object, uintptr_t descripto
 
 /* Visits each word that the descriptor names. */
 void descriptor_trace(struct tracer *tracer, uintptr_t object, uintptr_t descriptor);
+/* The same for each element, with no call. */
+void descriptor_trace_array(struct tracer *tracer, struct range array, size_t element_bytes,
+                            uintptr_t descriptor);
 
 #endif

@@ -11,6 +11,7 @@ enum {
     SHAREABLE_DEPTH = 4,
     LONG_RANGE_BYTES = 256,
     PREFETCH_DISTANCE = 32,
+    PREFETCHED_BYTES = 512,
     DESCRIBED_COST_WORDS = 8,
 };
 
@@ -186,6 +187,20 @@ ALWAYS_INLINE struct mark_entry pop_piece(struct scan *scan, intptr_t *budget_by
     return entry;
 }
 
+/* The second line holds the rest of a small object, or else a likely next one. */
+ALWAYS_INLINE void prefetch_entry(struct mark_entry entry)
+{
+    __builtin_prefetch((const void *)entry.start);
+    __builtin_prefetch((const void *)(entry.start + CACHE_LINE_BYTES));
+    if (likely(entry.descriptor <= 2 * CACHE_LINE_BYTES) || !descriptor_is_length(entry.descriptor))
+        return;
+    for (size_t at = 2 * CACHE_LINE_BYTES; at < min_size(entry.descriptor, PREFETCHED_BYTES);
+         at += 2 * CACHE_LINE_BYTES) {
+        __builtin_prefetch((const void *)(entry.start + at));
+        __builtin_prefetch((const void *)(entry.start + at + CACHE_LINE_BYTES));
+    }
+}
+
 /* Entries wait in a short queue between the stack and the scan, while their memory arrives. */
 ALWAYS_INLINE size_t work(struct marker *marker, size_t budget, bool checks_displacements)
 {
@@ -197,9 +212,7 @@ ALWAYS_INLINE size_t work(struct marker *marker, size_t budget, bool checks_disp
         while (queued - scanned < PREFETCH_DISTANCE && scan.top > marker->bottom &&
                budget_bytes > 0) {
             struct mark_entry entry = pop_piece(&scan, &budget_bytes, piece);
-            /* The second line holds the rest of the object, or else a likely next one. */
-            __builtin_prefetch((const void *)entry.start);
-            __builtin_prefetch((const void *)(entry.start + CACHE_LINE_BYTES));
+            prefetch_entry(entry);
             queue[queued++ % PREFETCH_DISTANCE] = entry;
         }
         if (scanned == queued)
