@@ -57,10 +57,12 @@ NOINLINE static void *take_note(void *block, size_t request, struct os_caller ca
     struct cell cell;
     if (!cell_find((uintptr_t)block, &cell))
         return block;
-    if (unlikely(note_of(cell) == NULL))
-        WITH_ALLOC_LOCK(span_add_notes(cell_span(cell)));
-    unsigned stack = stack_of(caller);
     struct note *note = note_of(cell);
+    if (unlikely(note == NULL)) {
+        WITH_ALLOC_LOCK(span_add_notes(cell_span(cell)));
+        note = note_of(cell);
+    }
+    unsigned stack = stack_of(caller);
     if (note != NULL)
         *note = (struct note){stack, (cell_bytes(cell) - request) & INT32_MAX, false};
     HOLD_IN_REGISTER(block);
@@ -135,13 +137,12 @@ ALWAYS_INLINE struct cell block_at(void *block, const char *call)
     return cell;
 }
 
-ALWAYS_INLINE struct cell live_block_at(void *block, const char *call)
+ALWAYS_INLINE struct cell checked_live(struct cell cell, const char *call)
 {
-    struct cell cell = block_at(block, call);
     uint8_t state = AO_char_load(cell.state);
     if (unlikely(state == CELL_FREE || state >= CELL_HELD || cell_is_sealed(cell) ||
                  (cell.header->size_class == LARGE_CLASS && stash_holds(cell))))
-        reject(block, call);
+        reject((void *)cell.start, call);
     return cell;
 }
 
@@ -195,9 +196,14 @@ ALWAYS_INLINE void release(struct cell cell)
         room_release_large(cell.start);
 }
 
-void block_free_slowly(void *block)
+void block_free_cell(void *block, const struct hblk *header, uint8_t *state)
 {
-    release(live_block_at(block, "free"));
+    release(checked_live((struct cell){header, state, (uintptr_t)block}, "free"));
+}
+
+void block_refuse_to_free(void *block)
+{
+    reject(block, "free");
 }
 
 /* A search for leaks reads only what was asked for. */
@@ -233,7 +239,7 @@ ALWAYS_INLINE bool resize_in_place(struct cell cell, size_t bytes)
 
 void *block_resize(void *block, size_t request, struct os_caller caller)
 {
-    struct cell cell = live_block_at(block, "realloc");
+    struct cell cell = checked_live(block_at(block, "realloc"), "realloc");
     size_t old_bytes = usable_bytes(cell), old_room = cell_bytes(cell);
     if (resize_in_place(cell, padded(request))) {
         if (preload.mode == MODE_LEAKS)

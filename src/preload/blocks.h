@@ -30,8 +30,11 @@ void *block_allocate_zeroed(size_t request, struct os_caller caller);
 void *block_allocate_aligned(size_t request, size_t alignment, struct os_caller caller);
 void *block_resize(void *block, size_t request, struct os_caller caller);
 
-void block_free_slowly(void *block);
-/* Takes a checked cell in parts, which can be passed in registers. */
+/* Stops the program: no block starts there. */
+void block_refuse_to_free(void *block);
+/* These take a cell in parts, which can be passed in registers.  The first checks that it is live.
+ */
+void block_free_cell(void *block, const struct hblk *header, uint8_t *state);
 void block_free_past_cache(void *block, const struct hblk *header, uint8_t *state);
 size_t block_usable_bytes(void *block);
 
@@ -46,13 +49,13 @@ ALWAYS_INLINE void *block_try_allocate(size_t request)
     return likely(cache->vacant != 0) ? cache_take_vacant(cache) : NULL;
 }
 
-/* Where a cache has neither room nor cells, as in guard mode, it takes block_free_slowly(). */
+/* Where a cache has neither room nor cells, as in guard mode, it takes block_free_cell(). */
 ALWAYS_INLINE void block_free(void *block)
 {
     struct cell cell;
     if (unlikely(!cell_find((uintptr_t)block, &cell))) {
         if (block != NULL)
-            block_free_slowly(block);
+            block_refuse_to_free(block);
         return;
     }
     struct cache *cache = &this_thread->supply.caches[KIND_BLOCK][cell.header->size_class];
@@ -63,8 +66,10 @@ ALWAYS_INLINE void block_free(void *block)
     else if (plain && cache->freed != NULL && cell.header->size_class != LARGE_CLASS &&
              !bears_seal((uintptr_t)block))
         block_free_past_cache(block, cell.header, cell.state);
+    else if (cell.start == (uintptr_t)block)
+        block_free_cell(block, cell.header, cell.state);
     else
-        block_free_slowly(block);
+        block_refuse_to_free(block);
 }
 
 #endif

@@ -17,7 +17,7 @@ enum {
     WRAPPER_FRAMES = 3,   /* branches this near the call are always followed */
     FREE_BRANCHES = 4096, /* so are this many others, and then a few each millisecond */
     BRANCHES_A_MILLISECOND = 2,
-    GUESS_BITS = 11,
+    GUESS_BITS = 13,
 };
 
 /* The stack that follows `parent` as far as frame `depth`, and has `pc` there. */
@@ -43,8 +43,9 @@ struct fork_table {
 };
 
 static volatile AO_t forks;
-/* The stack that was last found from such a place. */
+/* The stack that was last found from such a place, after such another. */
 static UNSCANNED volatile AO_t guesses[1 << GUESS_BITS];
+static FAST_THREAD_LOCAL uintptr_t previous_place;
 static struct table by_frames;
 static struct vector stacks; /* of struct call_stack * */
 static volatile AO_t branches, first_branch_time;
@@ -222,7 +223,7 @@ ALWAYS_INLINE bool is_current(const struct call_stack *stack, struct os_caller c
     return differences == 0;
 }
 
-/* The stack pointer and the two innermost frames nearly always give the rest away. */
+/* The stack pointer and two innermost frames, of this call and the last, give the rest away. */
 unsigned call_stack_find(struct os_caller caller, bool thrifty)
 {
     struct range own = this_thread->own_stack;
@@ -231,7 +232,8 @@ unsigned call_stack_find(struct os_caller caller, bool thrifty)
     if (unlikely(first == NULL || first->slots[1] >= readable))
         return walk_tree(caller, readable, NULL, thrifty);
     uintptr_t place = mix(caller.pc + (caller.sp << 20), word_above(caller, first->slots[1]));
-    volatile AO_t *guess = &guesses[place >> (64 - GUESS_BITS)];
+    volatile AO_t *guess = &guesses[mix(place, previous_place >> 48) >> (64 - GUESS_BITS)];
+    previous_place = place;
     const struct call_stack *stack = (const void *)AO_load_acquire(guess);
     if (likely(stack != NULL && stack->slots[TELLING_FRAMES - 1] < readable &&
                is_current(stack, caller)))
