@@ -15,6 +15,7 @@ endif
 if LIBC_MUSL
 libc_sources = platform/musl/descriptors.c platform/musl/extensions.h platform/musl/loader.c \
     platform/musl/lookup.c
+libc_stand_ins = platform/musl/creation.c
 else
 libc_sources = platform/glibc/descriptors.c platform/glibc/internals.h platform/glibc/loader.c \
     platform/glibc/lookup.c
@@ -74,7 +75,7 @@ libcore_la_SOURCES = $(platform_sources) $(base_sources) $(heap_sources) $(mark_
     $(runtime_sources)
 libcore_la_CPPFLAGS = $(library_cppflags)
 libcore_la_CFLAGS = $(library_cflags)
-libcollector_la_SOURCES = $(collect_sources) $(api_sources)
+libcollector_la_SOURCES = $(collect_sources) $(api_sources) $(libc_stand_ins)
 libcollector_la_CPPFLAGS = $(library_cppflags)
 libcollector_la_CFLAGS = $(library_cflags)
 libcollector_la_LIBADD = libcore.la
@@ -83,7 +84,9 @@ libcollector_la_LIBADD = libcore.la
 lib_LTLIBRARIES = libgleaner.la
 libgleaner_la_SOURCES =
 libgleaner_la_LIBADD = libcollector.la
-libgleaner_la_LDFLAGS = -version-info 0:0:0 -Wc,-static-libgcc -Wl,-z,now,-z,nodelete,-Bsymbolic-functions,-u,_end
+libgleaner_la_LDFLAGS = -version-info 0:0:0 -Wc,-static-libgcc \
+    -Wl,-z,now,-z,nodelete,-Bsymbolic-functions,-u,_end \
+    -Wl,--version-script=$(srcdir)/src/api/exports.map
 
 # One object with its internal names made local, so that none clashes with a program's.
 archivedir = $(libdir)
@@ -137,7 +140,7 @@ bin_PROGRAMS =
 noinst_PROGRAMS =
 TEST_EXTENSIONS = .test .sh
 TESTS =
-EXTRA_DIST = bootstrap LICENSE docs
+EXTRA_DIST = bootstrap LICENSE docs src/api/exports.map
 CLEANFILES = libgleaner.a
 
 include src/record/local.mk

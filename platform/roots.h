@@ -32,8 +32,8 @@ void os_visit_segments(os_segment_visitor *visit, bool others_run);
 void os_visit_thread_locals(pthread_t thread, os_range_visitor *visit, bool thread_runs);
 /* Visits the arguments of threads about to start and the results of those not yet joined. */
 void os_visit_thread_handovers(os_range_visitor *visit, bool others_run);
-/* Keeps its result among those.  Needs only the allocation lock. */
-void os_note_ended_thread(pthread_t thread);
+/* The thread has ended, or may before the next stop.  Needs only the allocation lock. */
+void os_keep_thread_result(pthread_t thread);
 /* Visits the frames that AddressSanitizer moved off this part of a stack. */
 void os_visit_fake_frames(void *fake_stack, struct range stack, os_range_visitor *visit);
 

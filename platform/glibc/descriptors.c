@@ -153,7 +153,7 @@ static bool walk_descriptors(const struct walk *walk)
 }
 
 /* glibc's own lists keep it. */
-void os_note_ended_thread(pthread_t thread)
+void os_keep_thread_result(pthread_t thread)
 {
     (void)thread;
 }

@@ -32,7 +32,7 @@ enum { STATE_ENDED = 0, MAX_THREADS = 4 << 20 };
 
 static size_t tls_blocks_offset;
 
-/* Descriptors of ended threads that may yet be joined.  musl itself keeps no list of them. */
+/* Descriptors of threads that may be joined after their end.  musl itself keeps no list of them. */
 static struct {
     uintptr_t *threads;
     size_t count, bytes;
@@ -93,22 +93,26 @@ static bool read_descriptor(struct descriptor *copy, uintptr_t thread)
 }
 
 /* Joining unmaps the descriptor, unless it is on a stack that the program supplied. */
-static bool may_be_joined(uintptr_t thread)
+static bool may_hold_result(uintptr_t thread, bool if_running)
 {
     struct descriptor copy;
-    return read_descriptor(&copy, thread) && copy.state == STATE_ENDED && copy.result != 0;
+    return read_descriptor(&copy, thread) &&
+           (copy.state == STATE_ENDED ? copy.result != 0 : if_running);
 }
 
-static void forget_joined_threads(void)
+static void forget_threads(bool keep_running)
 {
     for (size_t i = unjoined.count; i-- > 0;)
-        if (!may_be_joined(unjoined.threads[i]))
+        if (!may_hold_result(unjoined.threads[i], keep_running))
             unjoined.threads[i] = unjoined.threads[--unjoined.count];
 }
 
 static bool make_room_for_unjoined(void)
 {
     if (unjoined.count * WORD_BYTES < unjoined.bytes)
+        return true;
+    forget_threads(true);
+    if (2 * unjoined.count * WORD_BYTES < unjoined.bytes)
         return true;
     size_t bytes = max_size(2 * unjoined.bytes, os_page_bytes());
     void *grown =
@@ -120,12 +124,12 @@ static bool make_room_for_unjoined(void)
     return true;
 }
 
-void os_note_ended_thread(pthread_t thread)
+void os_keep_thread_result(pthread_t thread)
 {
     for (size_t i = 0; i < unjoined.count; i++)
         if (unjoined.threads[i] == (uintptr_t)thread)
             return;
-    if (may_be_joined((uintptr_t)thread) && make_room_for_unjoined())
+    if (may_hold_result((uintptr_t)thread, true) && make_room_for_unjoined())
         unjoined.threads[unjoined.count++] = (uintptr_t)thread;
 }
 
@@ -133,7 +137,7 @@ void os_note_ended_thread(pthread_t thread)
 void os_visit_thread_handovers(os_range_visitor *visit, bool others_run)
 {
     (void)others_run;
-    forget_joined_threads();
+    forget_threads(false); /* the stop has made those known that still run */
     for (size_t i = 0; i < unjoined.count; i++)
         visit_words(unjoined.threads[i] + offsetof(struct descriptor, result), 1, visit,
                     OS_FLEETING);

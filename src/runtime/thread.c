@@ -76,7 +76,7 @@ bool thread_add(struct thread *thread, enum thread_role role)
 
 void thread_drop(struct thread *thread)
 {
-    os_note_ended_thread(thread->os.id);
+    os_keep_thread_result(thread->os.id);
     supply_release(&thread->supply);
     table_remove(&by_tid, (uintptr_t)thread->os.tid);
     list_remove(&thread->node);

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 
 enum { SPIKE = 64 * MIB, BYTES = 120, OBJECTS = SPIKE / BYTES };
 
@@ -162,6 +164,21 @@ START_TEST(dense_blocks_fill_before_sparse_ones)
 }
 END_TEST
 
+START_TEST(room_of_a_dead_buffer_is_kept_for_the_next_one)
+{
+    set_up();
+    struct rusage before = {0}, after;
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0); /* so that faults count pages */
+    for (int round = 0; round < 24; round++) {
+        if (round == 8)
+            getrusage(RUSAGE_SELF, &before);
+        slots[0] = memset(GC_malloc_atomic(SPIKE), 1, SPIKE);
+    }
+    getrusage(RUSAGE_SELF, &after);
+    ck_assert_int_lt(after.ru_minflt - before.ru_minflt, 4 * (long)SPIKE / 4096);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, memory_goes_back_after_a_spike, 0, COUNT_OF(sizes));
@@ -171,4 +188,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, memory_freed_in_one_size_serves_another);
     tcase_add_test(tests, replacing_a_growing_buffer_is_quiet_and_bounded);
     tcase_add_test(tests, dense_blocks_fill_before_sparse_ones);
+    tcase_add_test(tests, room_of_a_dead_buffer_is_kept_for_the_next_one);
 }

@@ -1,7 +1,6 @@
 /* handover.c - an object survives on its way into a new thread and out of an ended one. */
 #include "tests/safety/holding.h"
 #include "tests/safety/list.h"
-#include "tests/support/system.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -214,14 +213,11 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    /* musl forgets an ended thread, so one that never met the collector can hand nothing back. */
-    int unmet = !ON_GLIBC;
     tcase_add_loop_test(tests, argument_survives_until_its_thread_runs, 0, ORIGINS);
     tcase_add_test(tests, argument_survives_until_its_c11_thread_runs);
     tcase_add_loop_test(tests, result_survives_until_it_is_joined, 0,
-                        COUNT_OF(producers) * ORIGINS - unmet);
+                        COUNT_OF(producers) * ORIGINS);
     tcase_add_loop_test(tests, result_dies_once_its_thread_is_detached, 0, ORIGINS);
-    tcase_add_loop_test(tests, round_trip_through_a_thread_survives_racing_collections, 0,
-                        ORIGINS - unmet);
+    tcase_add_loop_test(tests, round_trip_through_a_thread_survives_racing_collections, 0, ORIGINS);
     tcase_add_test(tests, object_survives_a_relay_of_threads_that_never_call_the_collector);
 }

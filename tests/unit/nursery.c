@@ -166,15 +166,17 @@ START_TEST(tiny_heap_gets_only_full_collections)
 }
 END_TEST
 
+static const struct nursery_sample costly_full_collection = {.collection_time = SECOND,
+                                                             .allocated = 128 * MIB,
+                                                             .live = 256 * MIB,
+                                                             .full_budget = 128 * MIB,
+                                                             .room = 128 * MIB};
+
 START_TEST(minors_are_not_tried_where_most_objects_must_be_rescanned)
 {
     struct nursery_state state = {.live = 256 * MIB};
-    struct nursery_sample sample = {.collection_time = SECOND,
-                                    .allocated = 128 * MIB,
-                                    .live = 256 * MIB,
-                                    .always_rescanned = 200 * MIB,
-                                    .full_budget = 128 * MIB,
-                                    .room = 128 * MIB};
+    struct nursery_sample sample = costly_full_collection;
+    sample.always_rescanned = 200 * MIB;
     ck_assert_uint_eq(nursery_plan(&state, sample), 0);
     sample.always_rescanned = MIB;
     ck_assert_uint_gt(nursery_plan(&state, sample), 0);
@@ -262,6 +264,25 @@ START_TEST(tracking_that_fails_is_tried_rarely_but_not_given_up)
 }
 END_TEST
 
+START_TEST(minors_are_not_tried_where_young_objects_replace_old_ones)
+{
+    struct nursery_state state = {.live = 256 * MIB};
+    struct nursery_sample sample = costly_full_collection;
+    sample.young_survivors = sample.allocated / 2;
+    ck_assert_uint_eq(nursery_plan(&state, sample), 0);
+    sample.young_survivors = sample.allocated / 10;
+    ck_assert_uint_gt(nursery_plan(&state, sample), 0);
+}
+END_TEST
+
+START_TEST(one_slow_collection_starts_no_trial_and_two_do)
+{
+    struct nursery_state state = {.live = 256 * MIB, .full_time = 1000};
+    ck_assert_uint_eq(nursery_plan(&state, costly_full_collection), 0);
+    ck_assert_uint_gt(nursery_plan(&state, costly_full_collection), 0);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, young_garbage_beside_a_large_old_heap_costs_a_fraction);
@@ -276,4 +297,6 @@ void add_tests(TCase *tests)
                         2);
     tcase_add_test(tests, full_collections_come_even_if_nothing_is_ever_promoted);
     tcase_add_test(tests, tracking_that_fails_is_tried_rarely_but_not_given_up);
+    tcase_add_test(tests, minors_are_not_tried_where_young_objects_replace_old_ones);
+    tcase_add_test(tests, one_slow_collection_starts_no_trial_and_two_do);
 }

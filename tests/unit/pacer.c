@@ -175,6 +175,27 @@ START_TEST(any_input_gives_a_budget_and_a_goal_that_add_up)
 }
 END_TEST
 
+START_TEST(only_much_stranded_memory_lowers_the_budget_and_by_half_at_most)
+{
+    struct pacer_input input = with_live(100 * MIB);
+    size_t whole = pacer_plan(input).budget;
+    input.stranded = whole;
+    ck_assert_uint_eq(pacer_plan(input).budget, whole);
+    input.stranded = GIB;
+    ck_assert_uint_eq(pacer_plan(input).budget, whole - whole / 2);
+}
+END_TEST
+
+START_TEST(objects_that_await_finalizers_lower_the_floor_to_a_megabyte)
+{
+    struct pacer_input input = with_live(0);
+    input.awaiting_finalizers = MIB;
+    ck_assert_uint_eq(pacer_plan(input).budget, PACER_LEAST_BUDGET - MIB);
+    input.awaiting_finalizers = GIB;
+    ck_assert_uint_eq(pacer_plan(input).budget, MIB);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, small_program_collects_seldom_and_stays_small);
@@ -188,4 +209,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, only_many_busy_cpus_raise_the_budget);
     tcase_add_test(tests, higher_goal_is_reached_in_a_few_steps);
     tcase_add_test(tests, any_input_gives_a_budget_and_a_goal_that_add_up);
+    tcase_add_test(tests, only_much_stranded_memory_lowers_the_budget_and_by_half_at_most);
+    tcase_add_test(tests, objects_that_await_finalizers_lower_the_floor_to_a_megabyte);
 }

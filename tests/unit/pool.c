@@ -272,6 +272,20 @@ START_TEST(runs_never_overlap_and_zeroed_ones_hold_zeros)
 }
 END_TEST
 
+START_TEST(soiled_blocks_between_long_runs_do_not_make_the_heap_grow)
+{
+    struct span *first = take(800), *between = take_and_soil(4), *last = take(800);
+    take(1);
+    pool_give(first);
+    pool_give(last);
+    pool_trim(0);
+    pool_give(between);
+    size_t top = heap_blocks();
+    ck_assert(take(801)->zeroed);
+    ck_assert_uint_eq(heap_blocks(), top);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, start_heap, NULL);
@@ -292,4 +306,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, runs_never_overlap_and_zeroed_ones_hold_zeros, 0, 3);
     if (!is_emulated())
         tcase_add_test(tests, refused_request_leaves_the_pool_usable);
+    tcase_add_test(tests, soiled_blocks_between_long_runs_do_not_make_the_heap_grow);
 }

@@ -211,6 +211,18 @@ START_TEST(sparse_span_gives_back_the_pages_that_no_object_touches)
 }
 END_TEST
 
+START_TEST(survival_is_judged_by_new_spans_alone)
+{
+    fill_span(KIND_NORMAL, CELLS);
+    collect_from(roots, root_count);
+    ck_assert_uint_eq(sweep_estimate_survivors(HBLK_BYTES), HBLK_BYTES);
+    fill_span(KIND_NORMAL, CELLS / 4);
+    collect_from(roots, root_count);
+    ck_assert_uint_eq(sweep_estimate_survivors(HBLK_BYTES), HBLK_BYTES / 4);
+    ck_assert_uint_eq(sweep_estimate_survivors(100 * HBLK_BYTES), 0);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, start_heap, NULL);
@@ -230,4 +242,5 @@ void add_tests(TCase *tests)
     if (os_page_bytes() < HBLK_BYTES)
         tcase_add_loop_test(tests, sparse_span_gives_back_the_pages_that_no_object_touches,
                             TRIM_IDLE, TRIM_ALL + 1);
+    tcase_add_test(tests, survival_is_judged_by_new_spans_alone);
 }
