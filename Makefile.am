@@ -22,18 +22,17 @@ libc_sources = platform/glibc/descriptors.c platform/glibc/internals.h platform/
 endif
 platform_sources = platform/alone.h platform/compiler.h platform/dirty.h platform/memory.h \
     platform/process.h platform/roots.h platform/threads.h platform/linux/context.h \
-    platform/linux/cpu.h platform/linux/dirty.c platform/linux/fake_stacks.c \
-    platform/linux/libc.h platform/linux/limits.c platform/linux/main_stack.c \
-    platform/linux/memory.c platform/linux/objects.c platform/linux/pagemap.c \
-    platform/linux/pagemap.h platform/linux/probe.c \
-    platform/linux/process.c platform/linux/stack_switch.c platform/linux/stop.c \
-    platform/linux/tasks.c \
-    platform/linux/text_file.c platform/linux/text_file.h $(cpu_sources) $(libc_sources)
+    platform/linux/cpu.h platform/linux/dirty.c platform/linux/fake_stacks.c platform/linux/libc.h \
+    platform/linux/limits.c platform/linux/main_stack.c platform/linux/memory.c \
+    platform/linux/objects.c platform/linux/pagemap.c platform/linux/pagemap.h \
+    platform/linux/probe.c platform/linux/process.c platform/linux/stack_switch.c \
+    platform/linux/stop.c platform/linux/tasks.c platform/linux/text_file.c \
+    platform/linux/text_file.h $(cpu_sources) $(libc_sources)
 base_sources = src/base/address_map.c src/base/address_map.h src/base/alloc_lock.c \
     src/base/alloc_lock.h src/base/list.h src/base/lock.c src/base/lock.h src/base/message.c \
     src/base/message.h src/base/meta.c src/base/meta.h src/base/range_set.c src/base/range_set.h \
-    src/base/settings.c src/base/settings.h \
-    src/base/table.c src/base/table.h src/base/vector.c src/base/vector.h
+    src/base/settings.c src/base/settings.h src/base/table.c src/base/table.h src/base/vector.c \
+    src/base/vector.h
 heap_sources = src/heap/hblk.c src/heap/hblk.h src/heap/kind.c src/heap/kind.h \
     src/heap/page_size.c src/heap/page_size.h src/heap/pool.c src/heap/pool.h \
     src/heap/size_class.c src/heap/size_class.h src/heap/spans.c src/heap/spans.h \
@@ -42,22 +41,21 @@ mark_sources = src/mark/descriptor.c src/mark/descriptor.h src/mark/mark.c src/m
     src/mark/marker.c src/mark/marker.h src/mark/reached.h src/mark/team.c src/mark/team.h
 runtime_sources = src/runtime/cache.c src/runtime/cache.h src/runtime/finalizers.c \
     src/runtime/finalizers.h src/runtime/guards.c src/runtime/guards.h src/runtime/helper_thread.c \
-    src/runtime/helper_thread.h src/runtime/links.c src/runtime/links.h src/runtime/need.c src/runtime/need.h \
-    src/runtime/roots.c \
-    src/runtime/roots.h src/runtime/stacks.c src/runtime/stacks.h src/runtime/thread.c \
-    src/runtime/thread.h src/runtime/toggle_refs.c src/runtime/toggle_refs.h src/runtime/world.c \
-    src/runtime/world.h
+    src/runtime/helper_thread.h src/runtime/links.c src/runtime/links.h src/runtime/need.c \
+    src/runtime/need.h src/runtime/roots.c src/runtime/roots.h src/runtime/stacks.c \
+    src/runtime/stacks.h src/runtime/thread.c src/runtime/thread.h src/runtime/toggle_refs.c \
+    src/runtime/toggle_refs.h src/runtime/world.c src/runtime/world.h
 collect_sources = src/collect/allocate.c src/collect/allocate.h src/collect/cards.c \
     src/collect/cards.h src/collect/ceiling.c src/collect/ceiling.h src/collect/condemned.c \
     src/collect/condemned.h src/collect/cycle.c src/collect/cycle.h src/collect/dump.c \
     src/collect/dump.h src/collect/environment.c src/collect/environment.h \
     src/collect/finalizing.c src/collect/finalizing.h src/collect/growth.c src/collect/growth.h \
-    src/collect/heap_size.c src/collect/heap_size.h src/collect/shrink.c src/collect/shrink.h \
-    src/collect/helpers.c src/collect/helpers.h src/collect/incremental.c \
-    src/collect/incremental.h src/collect/nursery.c src/collect/nursery.h src/collect/pacer.c \
-    src/collect/pacer.h src/collect/pause.c src/collect/pause.h src/collect/prefault.c \
-    src/collect/prefault.h src/collect/reference.c src/collect/reference.h src/collect/release.c \
-    src/collect/release.h src/collect/schedule.c src/collect/schedule.h src/collect/startup.c \
+    src/collect/heap_size.c src/collect/heap_size.h src/collect/helpers.c src/collect/helpers.h \
+    src/collect/incremental.c src/collect/incremental.h src/collect/nursery.c \
+    src/collect/nursery.h src/collect/pacer.c src/collect/pacer.h src/collect/pause.c \
+    src/collect/pause.h src/collect/prefault.c src/collect/prefault.h src/collect/reference.c \
+    src/collect/reference.h src/collect/release.c src/collect/release.h src/collect/schedule.c \
+    src/collect/schedule.h src/collect/shrink.c src/collect/shrink.h src/collect/startup.c \
     src/collect/startup.h
 api_sources = src/api/allocation.c src/api/allocation.h src/api/collection.c src/api/debug.c \
     src/api/disclaim.c src/api/finalization.c src/api/gcj.c src/api/incremental.c \

@@ -145,7 +145,7 @@ def measure(row: Row, field: list[Contender], runs: int) -> Result:
 
 
 def count_locks(row: Row, gleaner: Contender, valgrind: str) -> tuple[int, float]:
-    """Calls of alloc_lock_acquire, and MiB allocated, in a tenth of the row's steps."""
+    """Acquisitions of the allocation lock, and MiB allocated, in a tenth of the row's steps."""
     with tempfile.TemporaryDirectory() as folder:
         # Forked children write profiles too, and the parent's comes last.
         profile = os.path.join(folder, "profile")
@@ -156,7 +156,7 @@ def count_locks(row: Row, gleaner: Contender, valgrind: str) -> tuple[int, float
     calls = sum(
         int(following.removeprefix("calls=").split()[0])
         for line, following in zip(lines, lines[1:])
-        if line == "cfn=alloc_lock_acquire"
+        if line in ("cfn=alloc_lock_acquire", "cfn=alloc_lock_call")
     )
     if calls == 0:
         raise Failure("callgrind saw no alloc_lock_acquire; the library must keep its symbols")

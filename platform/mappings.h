@@ -3,7 +3,7 @@
  * Job:       list mappings, find the pages that can hold data, and read them without a fault.
  * Invariant: under a seccomp filter only ordinary calls are made.  No descriptor outlives a survey.
  *            A call that cannot vouch for its answer returns the reason, and otherwise NULL.
- * Locking:   the world is stopped, but for the calls on filters.
+ * Locking:   the world is stopped, but for os_count_filters().
  */
 #ifndef PLATFORM_MAPPINGS_H
 #define PLATFORM_MAPPINGS_H

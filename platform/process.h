@@ -2,7 +2,7 @@
  *
  * Job:       the small services that every layer needs.
  * Invariant: no call allocates or is a cancellation point.
- * Locking:   the calls about limits read /proc and need the allocation lock; the others need none.
+ * Locking:   the calls that read /proc need the allocation lock; the others need none.
  */
 #ifndef PLATFORM_PROCESS_H
 #define PLATFORM_PROCESS_H

@@ -1,8 +1,8 @@
-/* report.h - what a recording needs from the system: its file, facts about the process, a socket.
+/* report.h - what a recording needs from the system: its file, and facts about the process.
  *
- * Job:       write files without stdio, and take requests where the program cannot interfere.
- * Invariant: no call allocates, and none on files is a cancellation point or keeps a descriptor.
- * Locking:   the calls on files and facts need the allocation lock.
+ * Job:       read and write files without stdio.
+ * Invariant: no call allocates, is a cancellation point or keeps a descriptor.
+ * Locking:   the allocation lock.
  */
 #ifndef PLATFORM_REPORT_H
 #define PLATFORM_REPORT_H
@@ -24,16 +24,5 @@ uint64_t os_process_birth(void);
 size_t os_read_command(char *text, size_t capacity);
 /* The file or label of the mapping that holds the address, or "".  It lasts until the next call. */
 const char *os_mapping_name(uintptr_t address);
-
-/* The calling thread, which must never end, no longer keeps the process alive. */
-void os_disown_thread(void);
-/* Gives the calling thread an empty table of descriptors that is all its own. */
-bool os_isolate_descriptors(void);
-/* Opens this process's socket for requests; negative on failure. */
-int os_listen(void);
-/* A connection from this user or root, or negative if none came in time. */
-int os_accept(int listener, uint64_t nanoseconds);
-/* Sends the line and closes the connection. */
-void os_answer(int connection, const char *line);
 
 #endif

@@ -3,7 +3,8 @@
  * Job:       name the ranges of loaded objects' data, thread-local storage and stacks.
  * Invariant: no call takes a libc lock or reads unmapped memory, wherever the threads stopped.
  *            With `others_run`, some threads are not stopped and may unload objects or join.
- * Locking:   the world is stopped, but for the first three calls.
+ * Locking:   the world is stopped, but for the first three calls and os_keep_thread_result().
+ *            With `others_run`, the allocation lock is enough for os_visit_segments().
  */
 #ifndef PLATFORM_ROOTS_H
 #define PLATFORM_ROOTS_H

@@ -30,7 +30,8 @@ GC_API int GC_get_no_dls(void);
 GC_API GC_ATTR_DEPRECATED int GC_no_dls;
 
 /* Sets a filter, or NULL, that returns 0 for each loaded segment that need not be scanned.  It is
- * called with the lock held and the world stopped.  The program itself has an empty name. */
+ * called with the lock held and the world stopped, except by GC_is_tmp_root.  The program itself
+ * has an empty name. */
 typedef int (*GC_has_static_roots_func)(const char *library, void *start, size_t bytes);
 GC_API void GC_register_has_static_roots_callback(GC_has_static_roots_func filter);
 

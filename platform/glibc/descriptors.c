@@ -6,7 +6,6 @@
 #include "platform/frames.h"
 #include "platform/glibc/internals.h"
 #include "platform/linux/cpu.h"
-#include "platform/threads.h"
 
 LIBC_FIELD(pthread_list);
 LIBC_FIELD(pthread_tid);

@@ -141,7 +141,7 @@ bool os_dirty_prepare(struct range range)
 static bool visit_regions(int pagemap, struct range range, void (*visit)(struct range, void *),
                           void *context)
 {
-    /* Static for the sake of small stacks, and cleared because static data is scanned. */
+    /* Static for the sake of small stacks. */
     static UNSCANNED struct scan_region regions[REGIONS_AT_A_TIME];
     struct scan_request request = {
         .size = sizeof request,
@@ -157,10 +157,8 @@ static bool visit_regions(int pagemap, struct range range, void (*visit)(struct 
         long count = syscall(SYS_ioctl, pagemap, SCAN_PAGEMAP, &request);
         if (count < 0 || request.walk_end <= request.start)
             return false;
-        for (long i = 0; i < count; i++) {
+        for (long i = 0; i < count; i++)
             visit((struct range){regions[i].start, regions[i].end}, context);
-            regions[i] = (struct scan_region){0};
-        }
     }
     return true;
 }

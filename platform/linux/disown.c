@@ -1,6 +1,6 @@
 /* disown.c - leave a thread out of the count by which glibc ends the process with its last one.
  * musl has no such count. */
-#include "platform/report.h"
+#include "platform/requests.h"
 
 extern unsigned __nptl_nthreads __attribute__((weak));
 

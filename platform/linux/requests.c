@@ -1,6 +1,6 @@
 /* requests.c - the abstract Unix socket on which a recorded process takes requests. */
+#include "platform/requests.h"
 #include "platform/process.h"
-#include "platform/report.h"
 
 #include <linux/close_range.h>
 #include <poll.h>

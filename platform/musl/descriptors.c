@@ -5,7 +5,6 @@
  */
 #include "platform/linux/cpu.h"
 #include "platform/linux/libc.h"
-#include "platform/threads.h"
 
 #include <errno.h>
 #include <limits.h>

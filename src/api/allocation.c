@@ -125,7 +125,7 @@ void GC_free(void *object)
 void *GC_base(void *address)
 {
     struct cell cell;
-    bool found = cell_find((uintptr_t)address, &cell) && AO_char_load(cell.state) != CELL_FREE;
+    bool found = cell_find_allocated((uintptr_t)address, &cell);
     return found && (uintptr_t)address - cell.start < cell_bytes(cell) ? (void *)cell.start : NULL;
 }
 

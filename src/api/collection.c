@@ -1,6 +1,5 @@
 /* collection.c - starting, preventing, pacing and watching collections. */
 #include "src/api/setting.h"
-#include "src/base/message.h"
 #include "src/collect/ceiling.h"
 #include "src/collect/cycle.h"
 #include "src/collect/environment.h"

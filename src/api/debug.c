@@ -5,7 +5,6 @@
 #include "src/base/message.h"
 #include "src/collect/allocate.h"
 #include "src/collect/environment.h"
-#include "src/collect/release.h"
 #include "src/mark/descriptor.h"
 #include "src/runtime/finalizers.h"
 #include "src/runtime/guards.h"

@@ -1,6 +1,8 @@
 /* disclaim.c - disclaim procedures, and the finalized objects that are built on them. */
-#include "src/api/setting.h"
+#include "src/base/alloc_lock.h"
 #include "src/collect/allocate.h"
+
+#include <gc/gc_disclaim.h>
 
 static volatile unsigned finalized_kind; /* its release store publishes the kind to acquire loads */
 

@@ -73,7 +73,7 @@ static bool find_settled(const void *object, struct cell *cell)
 {
     if (!mark_is_active())
         WITH_ALLOC_LOCK((growth_finish_sweep(), mark_distrust()));
-    return cell_find((uintptr_t)object, cell) && AO_char_load(cell->state) != CELL_FREE;
+    return cell_find_allocated((uintptr_t)object, cell);
 }
 
 void GC_set_mark_bit(const void *object)

@@ -190,14 +190,18 @@ void *allocate_uncollectable(size_t request, unsigned kind)
     return object;
 }
 
+static void *allocate_in_class(size_t bytes, unsigned kind, unsigned size_class, size_t alignment)
+{
+    return size_class == LARGE_CLASS ? allocate_large(bytes, kind, alignment)
+                                     : allocate_cell(kind, size_class);
+}
+
 void *allocate_aligned(size_t request, unsigned kind, size_t alignment)
 {
     collector_enter();
     size_t bytes = padded(request);
     unsigned size_class = aligned_size_class_of(bytes, alignment);
-    return finish(size_class == LARGE_CLASS ? allocate_large(bytes, kind, alignment)
-                                            : allocate_cell(kind, size_class),
-                  request);
+    return finish(allocate_in_class(bytes, kind, size_class, alignment), request);
 }
 
 static bool take_batch(struct supply *supply, struct cache *cache, void **list)
@@ -222,8 +226,7 @@ NOINLINE static void allocate_batch_slowly(size_t bytes, unsigned kind, void **l
             }
         return;
     }
-    void **only = size_class == LARGE_CLASS ? allocate_large(bytes, kind, GRANULE_BYTES)
-                                            : allocate_cell(kind, size_class);
+    void **only = allocate_in_class(bytes, kind, size_class, GRANULE_BYTES);
     if (only != NULL)
         *only = NULL;
     *list = only;

@@ -3,7 +3,7 @@
  * Job:       count what is spent of the budget; drive the lazy sweep; and once it is done, plan the
  *            next collection.
  * Invariant: until the sweep is done the last plan stands, but no collection is due on its word.
- * Locking:   the allocation lock; the sizes may be read without it.
+ * Locking:   the allocation lock.
  */
 #ifndef COLLECT_GROWTH_H
 #define COLLECT_GROWTH_H
@@ -44,7 +44,7 @@ size_t growth_expected_work(void);
 void growth_note_collection(struct collection collection);
 /* A collection was due but could not be made. */
 void growth_postpone(void);
-/* Sweeps a little, and says whether there is more. */
+/* Sweeps a little, or else goes on shrinking; true if there is more to sweep. */
 bool growth_step(void);
 void growth_finish_sweep(void);
 

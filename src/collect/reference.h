@@ -3,7 +3,7 @@
  * Job:       replay recorded roots with one thread, one work list and marks of its own; then stop
  *            the program if it reached an object that the real marker did not mark.
  * Invariant: it changes nothing in the heap, and calls no client code but mark procedures.
- * Locking:   the world is stopped.
+ * Locking:   the allocation lock.  The world is stopped, but for reference_remember().
  */
 #ifndef COLLECT_REFERENCE_H
 #define COLLECT_REFERENCE_H

@@ -9,9 +9,10 @@
  *            cell; every other header's `states` is NULL.  Block 0 is never used, so the base
  *            address keeps nothing alive.
  * Locking:   writers hold the allocation lock.  Readers take none: tables are never unmapped, and
- *            the headers of a span do not change while it has a live object.  Accesses with no
- *            order of their own get it from that lock, from a stop, or from the way in which the
- *            program passed the object between threads.
+ *            the headers of a span do not change while it has a live object.  The exceptions are
+ *            `annotated`, and a large object's headers as its owner publishes or resizes it.
+ *            Accesses with no order of their own get it from that lock, from a stop, or from the
+ *            way in which the program passed the object between threads.
  */
 #ifndef HEAP_HBLK_H
 #define HEAP_HBLK_H
@@ -169,6 +170,12 @@ ALWAYS_INLINE bool cell_find(uintptr_t address, struct cell *cell)
 {
     /* Pairs with hblk_extend(), which maps the tables first. */
     return cell_find_in(heap.base, AO_load_acquire(&heap.extent), heap.headers, address, cell);
+}
+
+/* The object may be dead, and not yet swept. */
+ALWAYS_INLINE bool cell_find_allocated(uintptr_t address, struct cell *cell)
+{
+    return cell_find(address, cell) && AO_char_load(cell->state) != CELL_FREE;
 }
 
 static inline struct cell span_cell(const struct span *span, size_t slot)

@@ -1,6 +1,7 @@
 /* sweep.h - turn unmarked cells into free ones, after the pause and as room is needed.
  *
- * Job:       settle a span's state bytes, never touching its objects, and file it by what is left.
+ * Job:       settle a span's state bytes, never touching its objects, and file it by what is left
+ *            after a collection or after frees by hand.
  * Invariant: nothing is allocated from a span while it is unswept, and no span is unswept when
  *            marking starts.  Spans that caches own are therefore settled during the pause.
  * Locking:   the allocation lock.

@@ -34,7 +34,7 @@ bool mark_init(void);
 /* Unmarks everything and enters MS_INVALID.  No span may be unswept. */
 void mark_begin(struct mark_plan plan);
 /* Enters MS_INVALID with the marks as they are: for a minor collection, or an incremental one's
- * last pause.  The roots are asked for again. */
+ * later rounds and last pause.  The roots are asked for again. */
 void mark_resume(struct mark_plan plan);
 /* Has the marked objects in part of the heap scanned again.  False if there is no memory. */
 bool mark_rescan_later(struct range range);

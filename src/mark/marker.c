@@ -162,7 +162,7 @@ NOINLINE static void scan_described(struct marker *marker, struct mark_entry ent
 {
     struct cell cell;
     /* The program may have freed it since an earlier incremental step pushed it. */
-    if (!cell_find(entry.start, &cell) || AO_char_load(cell.state) == CELL_FREE)
+    if (!cell_find_allocated(entry.start, &cell))
         return;
     entry.descriptor = descriptor_resolve(entry.start, entry.descriptor);
     if (descriptor_is_length(entry.descriptor) && entry.descriptor > PIECE_BYTES)

@@ -19,7 +19,7 @@ struct reached {
 
 static inline bool word_holds_object(uintptr_t word, enum pointer_rule rule, struct cell *cell)
 {
-    return cell_find(word, cell) && AO_char_load(cell->state) != CELL_FREE &&
+    return cell_find_allocated(word, cell) &&
            (!rule_checks_displacements(rule) || displacement_is_valid(word - cell->start));
 }
 

@@ -1,7 +1,7 @@
 /* blocks.h - what malloc and free do, from their fast paths to the system.
  *
  * Job:       serve blocks from the collector's heap and caches, neither cleared nor touched; check
- *            each free; give memory back.
+ *            each free; note where each block was allocated.
  * Invariant: every block has a byte of padding, so that its end address keeps it.  Whatever is not
  *            the start of a live block stops the program before the heap is changed.
  * Locking:   none, but to refill a cache and for large blocks that the stash cannot serve.

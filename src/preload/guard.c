@@ -2,8 +2,6 @@
 
 #include "platform/memory.h"
 #include "src/base/alloc_lock.h"
-#include "src/heap/sweep.h"
-#include "src/preload/notes.h"
 #include "src/preload/survey.h"
 #include "src/preload/wide.h"
 #include "src/runtime/thread.h"

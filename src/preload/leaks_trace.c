@@ -16,7 +16,7 @@ static uintptr_t own_sp;
 
 static bool points_into_block(uintptr_t word, struct cell *cell)
 {
-    if (!cell_find(word, cell) || AO_char_load(cell->state) == CELL_FREE)
+    if (!cell_find_allocated(word, cell))
         return false;
     size_t offset = word - cell->start;
     if (likely(offset == 0))

@@ -2,8 +2,8 @@
  *
  * Unwinding a stack shows where each of its return addresses is kept.  The next call from the same
  * place only compares those words.  Where one differs, a table leads to the stack that goes on that
- * way, so known stacks form a tree and only a new branch is unwound.  A guess from the stack
- * pointer spares most walks through the tree.
+ * way, so known stacks form a tree and only a new branch is unwound.  A guess from this call and
+ * the last spares most walks through the tree.
  *
  * Job:       give the calling stack a number, and keep its frames.
  * Invariant: numbers and frames never change.  Number 0 stands for a stack that is not known.

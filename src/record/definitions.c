@@ -45,6 +45,5 @@ void definitions_reset(void)
 {
     defined_modules = 0;
     for (unsigned number = call_stacks_count(); defined_stacks.count > 0; number--)
-        if (table_find(&defined_stacks, number) != NULL)
-            table_remove(&defined_stacks, number);
+        table_remove(&defined_stacks, number);
 }

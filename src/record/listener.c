@@ -1,6 +1,6 @@
 #include "src/record/listener.h"
 
-#include "platform/report.h"
+#include "platform/requests.h"
 #include "src/base/alloc_lock.h"
 #include "src/record/recording.h"
 #include "src/record/timeline.h"

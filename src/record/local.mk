@@ -1,6 +1,7 @@
 ## Call stacks and recordings.  Included by Makefile.am.
 
-libcore_la_SOURCES += platform/calls.h platform/report.h platform/linux/disown.c \
+libcore_la_SOURCES += platform/calls.h platform/report.h platform/requests.h \
+    platform/linux/disown.c \
     platform/linux/report.c platform/linux/requests.c \
     platform/linux/unwind.c src/record/call_stacks.c src/record/call_stacks.h \
     src/record/definitions.c src/record/definitions.h src/record/listener.c src/record/listener.h \

@@ -10,7 +10,7 @@
 
 static struct vector modules; /* of struct module * */
 
-unsigned modules_count(void)
+static unsigned modules_count(void)
 {
     return (unsigned)modules.count;
 }

@@ -20,8 +20,6 @@ struct module {
 };
 
 unsigned module_at(uintptr_t address);
-/* The highest number so far. */
-unsigned modules_count(void);
 const struct module *module_numbered(unsigned number);
 /* Where the module's file has what was loaded at this address. */
 uintptr_t module_linked_address(unsigned number, uintptr_t address);

@@ -65,14 +65,16 @@ bool threads_init(void);
 /* These take the lock themselves. */
 /* Makes the caller a running member; NULL if there is no memory for its record. */
 struct thread *thread_attach(void);
-/* The caller's record if it has one, in whatever role. */
-struct thread *thread_peek(void);
 void thread_retire(struct thread *self);
 
-/* These need no lock.  While blocked, a thread is not signalled and must not touch the heap. */
+/* These need no lock. */
+/* The caller's record if it has one, in whatever role. */
+struct thread *thread_peek(void);
+/* While blocked, a thread is not signalled and must not touch the heap. */
 void thread_block(struct thread *self, uintptr_t sp);
 void thread_unblock(struct thread *self);
 
+/* The rest need the allocation lock. */
 /* A record that is on no list yet, or NULL. */
 struct thread *thread_create(void);
 bool threads_make_room(void);

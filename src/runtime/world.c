@@ -2,7 +2,6 @@
 
 #include "platform/process.h"
 #include "src/base/address_map.h"
-#include "src/base/alloc_lock.h"
 #include "src/base/message.h"
 
 #define FIRST_LOOK (200 * MICROSECOND)

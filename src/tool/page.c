@@ -6,7 +6,6 @@
 #include "src/tool/leaks.h"
 #include "src/tool/stacks.h"
 #include "src/tool/statistics.h"
-#include "src/tool/text.h"
 
 #include <stdlib.h>
 

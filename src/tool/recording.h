@@ -1,8 +1,9 @@
 /* recording.h - read the files that docs/recording-format.md describes.
  *
  * Job:       check each record, and sort the records by type.
- * Invariant: in a recording that was read, each member has its documented type, each number lies
- *            between 0 and NUMBER_LIMIT, and each stack or module that is used is defined or 0.
+ * Invariant: in a recording that was read, each member that record_types lists has its documented
+ *            type, each number lies between 0 and NUMBER_LIMIT, and each stack or module that is
+ *            used is defined or 0.
  * Locking:   none; the command has one thread.
  */
 #ifndef TOOL_RECORDING_H

@@ -2,7 +2,6 @@
 
 #include "src/tool/text.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 /* Frees the text. */

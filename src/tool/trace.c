@@ -2,7 +2,6 @@
 #include "src/tool/exports.h"
 
 #include "src/tool/census.h"
-#include "src/tool/text.h"
 
 #include <stdlib.h>
 

@@ -129,6 +129,18 @@ START_TEST(older_thread_is_scanned_after_the_loading_thread_has_ended)
 }
 END_TEST
 
+START_TEST(collector_that_was_loaded_late_can_start_a_thread)
+{
+    load_collector(NULL);
+    __typeof__(pthread_create) *create = find("GC_pthread_create");
+    pthread_t holder;
+    ck_assert_int_eq(create(&holder, NULL, hold_everywhere, NULL), 0);
+    check_holder(NULL);
+    pthread_join(holder, NULL);
+    ck_assert_int_ge(count_deaths(), 3 * NEARLY_ALL);
+}
+END_TEST
+
 /* The collector's signal handler and its destructors for threads must not be left dangling. */
 START_TEST(program_goes_on_after_closing_the_collector)
 {
@@ -147,5 +159,6 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, main_thread_is_scanned_when_another_loads_the_collector);
     tcase_add_test(tests, older_thread_is_scanned_after_the_loading_thread_has_ended);
+    tcase_add_test(tests, collector_that_was_loaded_late_can_start_a_thread);
     tcase_add_test(tests, program_goes_on_after_closing_the_collector);
 }
