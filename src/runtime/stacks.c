@@ -9,6 +9,8 @@
 /* A declared bottom further than this from the stack pointer is that of some other stack. */
 #define LARGEST_DECLARED_STACK (1024 * MIB)
 
+enum { USUAL_FRAMES_BYTES = 4096, USUAL_DESCRIPTOR_BYTES = 2048 };
+
 struct fiber {
     uintptr_t high;
     void *const *saved_sp;
@@ -190,9 +192,20 @@ bool stacks_show_thread_at_rest(const struct thread *thread)
            !os_find_stack_switch((struct range){sp, own.high}, sp).in_handler;
 }
 
+/* Another CPU wrote these last.  They arrive while the thread before this one is scanned. */
+static void prefetch_roots_of(const struct thread *thread)
+{
+    for (size_t at = 0; at < USUAL_FRAMES_BYTES; at += CACHE_LINE_BYTES)
+        __builtin_prefetch((const void *)(thread->os.sp + at));
+    for (size_t at = 0; at < USUAL_DESCRIPTOR_BYTES; at += CACHE_LINE_BYTES)
+        __builtin_prefetch((const void *)((uintptr_t)thread->os.id + at));
+}
+
 void stacks_push(void)
 {
     FOR_EACH_THREAD (thread) {
+        if (thread->node.next != NULL)
+            prefetch_roots_of((const struct thread *)thread->node.next);
         if (!thread_holds_roots(thread))
             continue;
         scan_stacks_of(thread);

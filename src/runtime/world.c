@@ -5,6 +5,7 @@
 #include "src/base/message.h"
 
 #define FIRST_LOOK (200 * MICROSECOND)
+#define CHECK_TIME (50 * MICROSECOND)
 #define LONGEST_WAIT (20 * MILLISECOND)
 #define PATIENCE SECOND
 
@@ -74,7 +75,8 @@ static void await_answers(void)
     uint64_t quiet_time = 0, turn = FIRST_LOOK;
     for (unsigned before = 0, left; (left = os_stop_wait(turn)) > 0; before = left) {
         quiet_time = left == before ? quiet_time + turn : 0;
-        if (quiet_time == 0)
+        /* Where many have yet to answer, asking after each would only take the CPU from them. */
+        if (quiet_time < min_size(left * CHECK_TIME, LONGEST_WAIT))
             continue;
         FOR_EACH_THREAD (thread)
             if (os_thread_is_asked(&thread->os))
